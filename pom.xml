@@ -25,6 +25,7 @@
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <errorprone.args>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone.args>
+    <tests.excluded>long, soak</tests.excluded>
   </properties>
 
   <dependencyManagement>
@@ -79,6 +80,7 @@
           <configuration>
             <!-- Many tests wait for Postgres or a timer. Each fork has a cluster of its own. -->
             <forkCount>2</forkCount>
+            <excludedGroups>${tests.excluded}</excludedGroups>
             <argLine>--enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</argLine>
           </configuration>
         </plugin>
@@ -91,10 +93,11 @@
         <version>3.11.0</version>
         <configuration>
           <java>
-            <!-- The Debezium test is not among the modules, so the parent checks its formatting. -->
+            <!-- The Debezium and scale-out tests are not among the modules, so the parent checks their formatting. -->
             <includes>
               <include>src/*/java/**/*.java</include>
               <include>debezium/src/*/java/**/*.java</include>
+              <include>scale-out/src/*/java/**/*.java</include>
             </includes>
             <palantirJavaFormat>
               <version>2.103.0</version>

@@ -33,7 +33,8 @@ class LayeringTest {
             List.of("shape"),
             List.of("engine"),
             List.of("push", "region", "kafka"),
-            List.of("http", "gateway"),
+            List.of("console"),
+            List.of("doctor", "http", "gateway"),
             List.of("cli"));
 
     private static final JavaClasses SOURCE = new ClassFileImporter()

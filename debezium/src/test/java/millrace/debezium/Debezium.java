@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Properties;
+import millrace.testing.ChildProcess;
 import millrace.testing.Eventually.Check;
 
 /** Debezium in a JVM of its own, so that it can be killed. {@link Pipeline} is what runs there. */

@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
+import millrace.testing.ChildProcess;
 
 /** A private instance of the installed MariaDB, with a binary log and an empty database called {@code shop}. */
 final class MariaDb implements AutoCloseable {

@@ -11,6 +11,7 @@ import java.sql.Statement;
 import java.util.List;
 import java.util.UUID;
 import millrace.postgres.DatabaseUrl;
+import millrace.testing.ChildProcess;
 
 /** The built server, run by the launcher. It keeps its ports and its data when it is started again. */
 final class Millrace implements AutoCloseable {

@@ -65,6 +65,11 @@ public record Json(@Nullable String scalar, List<Json> items, Map<String, Json> 
         return get(name).text();
     }
 
+    /** The items of an array of scalars. None for null. */
+    public List<String> texts() {
+        return items.stream().map(Json::text).toList();
+    }
+
     /** An OID above 2^31 wraps, as it does on the wire. */
     public int integer() {
         return (int) Long.parseLong(text());
@@ -74,7 +79,7 @@ public record Json(@Nullable String scalar, List<Json> items, Map<String, Json> 
         return get(name).integer();
     }
 
-    boolean flag(String name) {
+    public boolean flag(String name) {
         return "true".equals(get(name).scalar);
     }
 }

@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param obstacle why the table cannot be synced, if it cannot
  * @param source the JSON that the rest was read from
  * @param view null for a table. Versions are the same exactly when their sources are.
+ * @param mirrored whether its rows live in other databases, so that a local copy is read and followed in its place
  */
 public record Table(
         int oid,
@@ -29,7 +30,25 @@ public record Table(
         Map<Integer, Trace> traces,
         @Nullable String obstacle,
         String source,
-        @Nullable View view) {
+        @Nullable View view,
+        boolean mirrored) {
+    /** Each mirror is named after its table's OID. {@code mirror.sql} relies on that too. */
+    public static final String MIRROR_SCHEMA = "millrace_mirror";
+
+    public Table(
+            int oid,
+            TableName name,
+            List<Column> columns,
+            List<Column> primaryKey,
+            boolean deferrableKey,
+            Map<Integer, Leaf> leaves,
+            Map<Integer, Trace> traces,
+            @Nullable String obstacle,
+            String source,
+            @Nullable View view) {
+        this(oid, name, columns, primaryKey, deferrableKey, leaves, traces, obstacle, source, view, false);
+    }
+
     /**
      * What a view has in place of stored rows. Its primary key is inferred from its query, and may have no columns.
      *
@@ -62,6 +81,24 @@ public record Table(
         return TableParser.parse(source);
     }
 
+    public static TableName mirrorOf(int oid) {
+        return new TableName(MIRROR_SCHEMA, Integer.toUnsignedString(oid));
+    }
+
+    /** The relation to lock, publish and query for its rows. */
+    public TableName stored() {
+        return mirrored ? mirrorOf(oid) : name;
+    }
+
+    /** For a table whose mirror has yet to be made. It has its columns, but no key and no rows to read. */
+    public Table awaitingMirror() {
+        return new Table(oid, name, columns, primaryKey, deferrableKey, Map.of(), traces, null, source, view, true);
+    }
+
+    public boolean awaitsMirror() {
+        return mirrored && leaves.isEmpty();
+    }
+
     /** Whether it is a view that stands for a subquery, and that Postgres does not know. */
     public boolean isAnonymous() {
         return oid == 0;
@@ -86,11 +123,21 @@ public record Table(
     /** As it would be with only these columns, which must include its primary key. */
     public Table narrowedTo(BitSet slots) {
         return new Table(
-                oid, name, columnsIn(slots), primaryKey, deferrableKey, leaves, traces, obstacle, source, view);
+                oid,
+                name,
+                columnsIn(slots),
+                primaryKey,
+                deferrableKey,
+                leaves,
+                traces,
+                obstacle,
+                source,
+                view,
+                mirrored);
     }
 
     private Table with(List<Column> key, @Nullable View other) {
-        return new Table(oid, name, columns, key, deferrableKey, leaves, traces, obstacle, source, other);
+        return new Table(oid, name, columns, key, deferrableKey, leaves, traces, obstacle, source, other, mirrored);
     }
 
     /** This view with the key that its plan has, or with its rows numbered if that is null. */

@@ -62,7 +62,8 @@ final class TableParser {
                                 true,
                                 table.flag("barrier"),
                                 table.text("rule").contains(" live "))
-                        : null);
+                        : null,
+                isMirrored());
     }
 
     private Column column(Json column) {
@@ -132,12 +133,16 @@ final class TableParser {
         return table.text("kind").equals("v");
     }
 
+    private boolean isMirrored() {
+        return table.text("kind").equals("mirrored");
+    }
+
     private @Nullable String obstacle() {
         String kind = table.text("kind");
         if (kind.equals("m")) {
             return "it is a materialized view, whose changes are not replicated. Use an ordinary view";
         }
-        if (!kind.equals("r") && !kind.equals("p") && !isView()) {
+        if (!kind.equals("r") && !kind.equals("p") && !isView() && !isMirrored()) {
             return "only ordinary and partitioned tables and views can be synced";
         }
         if (table.flag("system")) {

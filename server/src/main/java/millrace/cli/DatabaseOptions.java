@@ -16,6 +16,7 @@ import picocli.CommandLine.Option;
 final class DatabaseOptions {
     static final int DEFAULT_POOL_SIZE = 20;
     static final String DEFAULT_STREAM_ID = "default";
+    static final String IPV6 = "--database-ipv6";
 
     @Option(
             names = "--database-url",
@@ -38,7 +39,7 @@ final class DatabaseOptions {
     @Nullable
     Path caFile;
 
-    @Option(names = "--database-ipv6", description = "Prefer a host's IPv6 address to its IPv4 one.")
+    @Option(names = IPV6, description = "Prefer a host's IPv6 address to its IPv4 one.")
     boolean ipv6;
 
     @Option(
@@ -75,6 +76,13 @@ final class DatabaseOptions {
     @Option(names = "--random-slot-name", description = "Give the temporary slot a random name.")
     boolean randomSlotName;
 
+    @Option(
+            names = "--wal-warning",
+            paramLabel = "MIB",
+            converter = Values.NotNegative.class,
+            description = "Warn when the slot retains this much WAL, in MiB (${DEFAULT-VALUE}).")
+    int walWarningMib = (int) (DatabaseSettings.DEFAULT_WAL_WARNING_BYTES >> 20);
+
     DatabaseSettings settings() {
         if (url == null) {
             throw misconfigured("No database is set: give --database-url or DATABASE_URL, or try `millrace dev`.");
@@ -86,7 +94,14 @@ final class DatabaseOptions {
         DatabaseUrl direct = resolve("--database-url", url);
         DatabaseUrl pooled = pooledUrl == null ? direct : resolve("--pooled-database-url", pooledUrl);
         return new DatabaseSettings(
-                direct, pooled, poolSize, streamId.toLowerCase(Locale.ROOT), manualPublishing, ddlLog, slotMode());
+                direct,
+                pooled,
+                poolSize,
+                streamId.toLowerCase(Locale.ROOT),
+                manualPublishing,
+                ddlLog,
+                slotMode(),
+                (long) walWarningMib << 20);
     }
 
     private SlotMode slotMode() {
@@ -96,7 +111,7 @@ final class DatabaseOptions {
         return randomSlotName ? SlotMode.TEMPORARY_WITH_RANDOM_NAME : SlotMode.TEMPORARY;
     }
 
-    private DatabaseUrl resolve(String flag, String text) {
+    DatabaseUrl resolve(String flag, String text) {
         DatabaseUrl parsed;
         try {
             parsed = DatabaseUrl.parse(text);

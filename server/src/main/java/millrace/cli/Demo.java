@@ -20,10 +20,10 @@ final class Demo {
     private Demo() {}
 
     /** The mark commits with the data, so that later runs leave alone whatever the user has made of it. */
-    static void loadOnce(DatabaseUrl url) throws IOException, SQLException {
+    static void loadOnce(DatabaseUrl url, String resource) throws IOException, SQLException {
         try (Connection connection = DriverManager.getConnection(url.jdbcUrl(), url.properties());
                 Statement statement = connection.createStatement();
-                InputStream script = Objects.requireNonNull(Demo.class.getResourceAsStream("demo.sql"))) {
+                InputStream script = Objects.requireNonNull(Demo.class.getResourceAsStream(resource))) {
             try (ResultSet comment = statement.executeQuery(
                     "SELECT shobj_description(oid, 'pg_database') FROM pg_database WHERE datname = current_database()")) {
                 if (comment.next() && MARK.equals(comment.getString(1))) {
@@ -41,6 +41,10 @@ final class Demo {
         return """
 
                 Millrace is serving an issue tracker (users, projects, members, issues, comments) at %1$s
+
+                Watch it in a browser, and try shapes in the playground:
+
+                  %1$s/console
 
                 Read a shape:
 

@@ -3,6 +3,7 @@ package millrace.cli;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
@@ -44,6 +45,18 @@ final class DevCommand implements Callable<Integer> {
     @Nullable
     Path postgresBin;
 
+    @Option(
+            names = "--regions",
+            paramLabel = "N",
+            converter = Values.Positive.class,
+            description = "Run this many regions, from 2 to 6, each with a Postgres and ports of its own.")
+    @Nullable
+    Integer regions;
+
+    @Option(names = "--region-delay", paramLabel = "TIME", description = "The round trip between regions (100ms).")
+    @Nullable
+    Duration regionDelay;
+
     @Mixin
     HttpOptions http = new HttpOptions();
 
@@ -61,35 +74,57 @@ final class DevCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, SQLException, InterruptedException {
-        EngineSettings shapes = engine.settings(dataDir.resolve("shapes"));
         // Any web page can send a request to loopback, so even here a push needs a secret. The user's is not shown.
         String shownSecret = push.secret == null ? UUID.randomUUID().toString() : "$MILLRACE_PUSH_SECRET";
         push.secret = Objects.requireNonNullElse(push.secret, shownSecret);
+        gateway.port = Objects.requireNonNullElse(gateway.port, 0);
+        EngineSettings shapes = engine.settings(dataDir.resolve("shapes"));
         PushSettings pushes = push.settings(null);
+        if (regions == null && regionDelay != null) {
+            throw Main.misconfigured("--region-delay is the delay between regions: give --regions too.");
+        }
+        DevRegions several = regions == null
+                ? null
+                : new DevRegions(this, regions, Objects.requireNonNullElse(regionDelay, DevRegions.DEFAULT_DELAY));
         Server.requireWritable(dataDir);
         try (var lifetime = new Lifetime()) {
             Metrics metrics = telemetry.start(lifetime);
+            if (several != null) {
+                several.run(lifetime, pushes, metrics);
+                return ExitCode.OK;
+            }
             DatabaseUrl url = lifetime.own(
                             EmbeddedPostgres.start(dataDir.resolve("postgres"), postgresBin, postgresPort, List.of()))
                     .url();
-            Demo.loadOnce(url);
-            var database = new DatabaseSettings(
-                    url,
-                    url,
-                    DatabaseOptions.DEFAULT_POOL_SIZE,
-                    DatabaseOptions.DEFAULT_STREAM_ID,
-                    /* manualPublishing= */ false,
-                    /* ddlLog= */ true,
-                    SlotMode.PERMANENT);
+            Demo.loadOnce(url, "demo.sql");
             HttpSettings web = http.settings(HttpOptions.LOOPBACK, null, null);
-            gateway.port = Objects.requireNonNullElse(gateway.port, 0);
             Server server = Server.start(
-                    lifetime, database, shapes, web, gateway.settings(web, shapes, false), pushes, metrics);
+                    lifetime,
+                    database(url),
+                    shapes,
+                    web,
+                    /* withConsole= */ true,
+                    gateway.settings(web, shapes, false),
+                    pushes,
+                    null,
+                    null,
+                    metrics);
             if (server.awaitActive()) {
                 System.out.println(Demo.tour(server.url(), url, server.sqlPort(), shownSecret, dataDir));
             }
             server.awaitStop();
         }
         return ExitCode.OK;
+    }
+
+    static DatabaseSettings database(DatabaseUrl url) {
+        return new DatabaseSettings(
+                url,
+                url,
+                DatabaseOptions.DEFAULT_POOL_SIZE,
+                DatabaseOptions.DEFAULT_STREAM_ID,
+                /* manualPublishing= */ false,
+                /* ddlLog= */ true,
+                SlotMode.PERMANENT);
     }
 }

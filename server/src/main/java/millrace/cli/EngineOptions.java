@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import millrace.engine.EngineSettings;
 import millrace.engine.EngineSettings.OnAddColumn;
+import millrace.engine.StorageSettings;
 import millrace.shape.ShapeRequest.Moves;
 import picocli.CommandLine.Option;
 
@@ -59,13 +60,41 @@ final class EngineOptions {
             description = "Close database connections after this much quiet (0: never).")
     Duration idleTimeout = Duration.ZERO;
 
+    @Option(
+            names = "--shape-idle-timeout",
+            paramLabel = "TIME",
+            description = "Drop a shape that no client has used for this long (72h; 0: never).")
+    Duration shapeIdleTimeout = StorageSettings.DEFAULT.shapeIdleTimeout();
+
+    @Option(
+            names = "--disk-budget",
+            paramLabel = "MIB",
+            converter = Values.NotNegative.class,
+            description = "Past this size drop history, then unused shapes, then refuse new ones (0: no limit).")
+    int diskBudgetMib;
+
+    @Option(
+            names = "--history-grace",
+            paramLabel = "TIME",
+            converter = Values.Timeout.class,
+            description = "Keep compacted history for this long after the last request for it (20s).")
+    Duration historyGrace = StorageSettings.DEFAULT.historyGrace();
+
     EngineSettings settings(Path dataDir) {
+        return settings(dataDir, 1);
+    }
+
+    /** @param engines how many share this process's heap */
+    EngineSettings settings(Path dataDir, int engines) {
         List<String> tables = tableLists.stream()
                 .flatMap(list -> List.of(list.strip().split(LIST_SEPARATOR, -1)).stream())
                 .toList();
         // An empty list means every table, which a slip must not turn into.
         if (tables.contains("")) {
             throw Main.misconfigured("--tables has an empty entry: list names such as issues,billing.*");
+        }
+        if (historyGrace.compareTo(Duration.ofDays(365)) > 0) {
+            throw Main.misconfigured("--history-grace must be at most a year");
         }
         return new EngineSettings(
                 dataDir,
@@ -75,6 +104,11 @@ final class EngineOptions {
                 onAddColumn,
                 idleTimeout,
                 moves,
-                viewMemoryMib == 0 ? Runtime.getRuntime().maxMemory() / 3 : (long) viewMemoryMib << 20);
+                viewMemoryMib == 0 ? Runtime.getRuntime().maxMemory() / 3 / engines : (long) viewMemoryMib << 20,
+                new StorageSettings(
+                        shapeIdleTimeout,
+                        (long) diskBudgetMib << 20,
+                        historyGrace,
+                        StorageSettings.DEFAULT.compactionBytes()));
     }
 }

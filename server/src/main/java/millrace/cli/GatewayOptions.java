@@ -45,6 +45,10 @@ final class GatewayOptions {
             }
             return null;
         }
+        return settings(port, http, engine, insecure);
+    }
+
+    GatewaySettings settings(int port, HttpSettings http, EngineSettings engine, boolean insecure) {
         HttpSettings.Tls tls = http.tls();
         long lookupBytes = lookupMemoryMib == 0 ? engine.viewMemoryBytes() / 2 : (long) lookupMemoryMib << 20;
         return new GatewaySettings(

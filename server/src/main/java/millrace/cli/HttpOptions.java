@@ -87,6 +87,15 @@ final class HttpOptions {
     int pageCacheMib = (int) (HttpSettings.DEFAULT_PAGE_CACHE_BYTES >> 20);
 
     HttpSettings settings(String host, @Nullable String secret, HttpSettings.@Nullable Tls tls) {
+        return settings(host, port, metricsPort, secret, tls);
+    }
+
+    HttpSettings settings(
+            String host,
+            int port,
+            @Nullable Integer metricsPort,
+            @Nullable String secret,
+            HttpSettings.@Nullable Tls tls) {
         return new HttpSettings(
                 host,
                 port,

@@ -65,6 +65,9 @@ public final class Logging extends ContextAwareBase implements Configurator {
         root.addAppender(console);
         // Below warnings, libraries print their settings and traffic, and with them passwords and secrets.
         root.setLevel(threshold == Threshold.ERROR ? Level.ERROR : Level.WARN);
+        // These warn of each broken connection and attempt to reconnect, and what comes of those is logged once anyway.
+        context.getLogger("org.apache.kafka").setLevel(Level.ERROR);
+        context.getLogger("com.zaxxer.hikari").setLevel(Level.ERROR);
         context.getLogger("millrace").setLevel(threshold.level());
     }
 }

@@ -25,6 +25,9 @@ import picocli.CommandLine.UnmatchedArgumentException;
         subcommands = {
             DevCommand.class,
             ServeCommand.class,
+            FeedCommand.class,
+            DoctorCommand.class,
+            TailCommand.class,
             ExplainCommand.class,
             PushCommand.class,
             UninstallCommand.class
@@ -65,6 +68,7 @@ public final class Main {
         var environment = new Environment(variables);
         try {
             ParseResult parsed = parse(cli, args.isEmpty() ? List.of("--help") : args, environment);
+            chooseAddressFamily(parsed);
             return new CommandLine.RunLast().execute(parsed);
         } catch (ParameterException e) {
             complain(cli.getErr(), describe(e, environment));
@@ -75,6 +79,14 @@ public final class Main {
             }
             complain(cli.getErr(), known.getMessage());
             return ExitCode.SOFTWARE;
+        }
+    }
+
+    /** The JVM reads this once, when it first handles an address, so it comes before any command. */
+    private static void chooseAddressFamily(ParseResult parsed) {
+        ParseResult command = parsed.subcommand();
+        if (command != null && command.matchedOptionValue(DatabaseOptions.IPV6, false)) {
+            System.setProperty("java.net.preferIPv6Addresses", "true");
         }
     }
 
@@ -117,7 +129,7 @@ public final class Main {
     }
 
     private static void complain(PrintWriter err, String message) {
-        err.println("millrace: " + message.strip().replaceAll("\\s*\\R\\s*", " "));
+        err.println("millrace: " + Harmless.text(message.strip().replaceAll("\\s*\\R\\s*", " ")));
         err.flush();
     }
 }

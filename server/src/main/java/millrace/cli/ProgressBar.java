@@ -40,16 +40,24 @@ final class ProgressBar implements AutoCloseable {
                     line,
                     seconds / done - seconds);
         }
+        show(line);
+    }
+
+    boolean isDrawable() {
+        return terminal;
+    }
+
+    void show(String line) {
         out.print(ERASE + line);
         out.flush();
         drawn = true;
-        drawnNanos = now;
+        drawnNanos = System.nanoTime();
     }
 
     /** Prints a line that stays. */
     void say(String message) {
         close();
-        out.println("millrace: " + message);
+        out.println("millrace: " + Harmless.text(message));
         out.flush();
     }
 

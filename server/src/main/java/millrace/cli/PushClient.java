@@ -1,25 +1,19 @@
 package millrace.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static millrace.cli.Main.misconfigured;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import java.io.IOException;
-import java.net.ConnectException;
-import java.net.URI;
-import java.net.URLEncoder;
-import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
-import java.net.http.HttpResponse.BodyHandlers;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ExecutionException;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
 import millrace.push.BadEvent;
@@ -28,34 +22,29 @@ import millrace.push.PushOptions.Producer;
 import millrace.push.Receipt;
 
 /** Makes requests of one push source, and repeats those that fail for a passing reason. All are safe to repeat. */
-final class PushClient implements AutoCloseable {
+final class PushClient {
     private static final Set<Integer> PASSING = Set.of(408, 429, 502, 503, 504);
     private static final Duration FIRST_PAUSE = Duration.ofMillis(100);
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(5);
     private static final Duration REQUEST_TIMEOUT = Duration.ofMinutes(2);
 
-    private final HttpClient http = HttpClient.newBuilder()
-            .version(HttpClient.Version.HTTP_1_1)
-            .connectTimeout(Duration.ofSeconds(10))
-            .build();
-    private final String server;
-    private final String endpoint;
+    private final Remote server;
+    private final String path;
     private final String secret;
     private final Map<String, String> options;
     private final Duration retryFor;
     private final Consumer<String> notices;
-    private boolean answered;
 
     /** @param options parameters for every push */
     PushClient(
-            URI url,
+            Remote server,
             String source,
             String secret,
             Map<String, String> options,
             Duration retryFor,
             Consumer<String> notices) {
-        server = url.getScheme() + "://" + url.getHost() + (url.getPort() < 0 ? "" : ":" + url.getPort());
-        endpoint = server + url.getRawPath().replaceAll("/+$", "") + "/v1/push/" + source;
+        this.server = server;
+        path = "/v1/push/" + source;
         this.secret = secret;
         this.options = options;
         this.retryFor = retryFor;
@@ -81,11 +70,6 @@ final class PushClient implements AutoCloseable {
         return new Receipt(number(reply, "applied"), number(reply, "skipped"), number(reply, "ignored"));
     }
 
-    @Override
-    public void close() {
-        http.shutdownNow();
-    }
-
     private Map<String, String> call(String method, Map<String, String> parameters, byte[] body)
             throws InterruptedException {
         HttpRequest request = request(method, new LinkedHashMap<>(parameters), body);
@@ -95,19 +79,14 @@ final class PushClient implements AutoCloseable {
                 pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE.toMillis())) {
             String failure;
             try {
-                HttpResponse<byte[]> response = http.send(request, BodyHandlers.ofByteArray());
-                answered = true;
+                HttpResponse<byte[]> response = server.send(request).get();
                 Map<String, String> reply = members(response.body());
                 if (!PASSING.contains(response.statusCode())) {
                     return accept(response.statusCode(), reply);
                 }
                 failure = describe(response.statusCode(), reply);
-            } catch (IOException e) {
-                failure = "Cannot reach %s (%s)."
-                        .formatted(server, e instanceof ConnectException ? "no connection" : e.getMessage());
-                if (!answered) {
-                    throw misconfigured(failure + " Start the server, or give its --url.");
-                }
+            } catch (ExecutionException e) {
+                failure = server.explain(e);
             }
             if (System.nanoTime() - startNanos >= retryFor.toNanos()) {
                 throw new MillraceException(ErrorCode.UNAVAILABLE, failure + " Run the command again to resume.");
@@ -120,20 +99,16 @@ final class PushClient implements AutoCloseable {
     }
 
     private HttpRequest request(String method, Map<String, String> parameters, byte[] body) {
-        HttpRequest.Builder request = HttpRequest.newBuilder()
+        // A URL is more likely to be logged on the way, but a header can hold only these.
+        boolean fitsHeader = secret.matches("[!-~]+");
+        if (!fitsHeader) {
+            parameters.put("secret", secret);
+        }
+        HttpRequest.Builder request = server.request(path, parameters)
                 .timeout(REQUEST_TIMEOUT)
                 .header("content-type", "application/x-ndjson")
                 .method(method, BodyPublishers.ofByteArray(body));
-        // A URL is more likely to be logged on the way, but a header can hold only these.
-        if (secret.matches("[!-~]+")) {
-            request.header("authorization", "Bearer " + secret);
-        } else {
-            parameters.put("secret", secret);
-        }
-        String query = parameters.entrySet().stream()
-                .map(each -> URLEncoder.encode(each.getKey(), UTF_8) + "=" + URLEncoder.encode(each.getValue(), UTF_8))
-                .collect(Collectors.joining("&"));
-        return request.uri(URI.create(endpoint + "?" + query)).build();
+        return (fitsHeader ? request.header("authorization", "Bearer " + secret) : request).build();
     }
 
     private Map<String, String> accept(int status, Map<String, String> reply) {
@@ -152,9 +127,7 @@ final class PushClient implements AutoCloseable {
     }
 
     private String describe(int status, Map<String, String> reply) {
-        return "%s answered %d. %s"
-                .formatted(server, status, String.join(": ", reply.values()))
-                .strip();
+        return server.describe(status, String.join(": ", reply.values()));
     }
 
     private long number(Map<String, String> reply, String name) {

@@ -4,7 +4,6 @@ import static millrace.cli.Main.misconfigured;
 
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.net.URI;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -17,6 +16,7 @@ import millrace.push.SourceNames;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -38,12 +38,8 @@ final class PushCommand implements Callable<Integer> {
             description = "Debezium's events as JSON, gzipped or not, or - for standard input.")
     Path file;
 
-    @Option(
-            names = "--url",
-            paramLabel = "URL",
-            converter = Values.HttpUrl.class,
-            description = "The server (http://127.0.0.1:3000).")
-    URI url = URI.create("http://127.0.0.1:3000");
+    @Mixin
+    Remote.Address address = new Remote.Address();
 
     @Option(names = "--push-secret", paramLabel = "TEXT", description = "The server's push secret.")
     @Nullable
@@ -94,7 +90,8 @@ final class PushCommand implements Callable<Integer> {
         SourceNames.requireValid(source);
         PrintWriter err = spec.commandLine().getErr();
         try (var bar = new ProgressBar(err, TelemetryOptions.atTerminal());
-                var client = new PushClient(url, source, secret, parameters(), retryFor, bar::say)) {
+                var server = new Remote(address)) {
+            var client = new PushClient(server, source, secret, parameters(), retryFor, bar::say);
             Receipt receipt = new FilePush(file, client, bar).send(producer, restart);
             bar.close();
             spec.commandLine()

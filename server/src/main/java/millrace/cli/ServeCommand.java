@@ -8,9 +8,11 @@ import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import millrace.engine.EngineSettings;
 import millrace.http.HttpSettings;
+import millrace.kafka.KafkaSettings;
 import millrace.metrics.Metrics;
 import millrace.postgres.DatabaseSettings;
 import millrace.push.PushSettings;
+import millrace.region.topology.RegionSettings;
 import org.apache.commons.io.file.PathUtils;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -48,14 +50,31 @@ final class ServeCommand implements Callable<Integer> {
     @Nullable
     Path tlsKey;
 
+    @Option(
+            names = "--console",
+            negatable = true,
+            defaultValue = "true",
+            fallbackValue = "true",
+            description = "Serve the web console at /console (on).")
+    boolean console;
+
     @Mixin
     HttpOptions http = new HttpOptions();
+
+    @Mixin
+    DrainOptions drain = new DrainOptions();
 
     @Mixin
     GatewayOptions gateway = new GatewayOptions();
 
     @Mixin
     PushFlags push = new PushFlags();
+
+    @Mixin
+    RegionOptions region = new RegionOptions();
+
+    @Mixin
+    KafkaOptions kafka = new KafkaOptions();
 
     @Mixin
     EngineOptions engine = new EngineOptions();
@@ -65,13 +84,11 @@ final class ServeCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        if (database.ipv6) {
-            // The JVM reads this once, when it first handles an address.
-            System.setProperty("java.net.preferIPv6Addresses", "true");
-        }
         DatabaseSettings databaseSettings = database.settings();
         HttpSettings httpSettings = httpSettings();
         PushSettings pushSettings = push.settings(secret);
+        KafkaSettings kafkaSettings = kafkaSettings(databaseSettings);
+        RegionSettings regionSettings = region.settings(database);
         try (var lifetime = new Lifetime()) {
             Metrics metrics = telemetry.start(lifetime);
             Path dir = temporaryStorage ? temporaryFolder(lifetime) : dataDir;
@@ -81,12 +98,30 @@ final class ServeCommand implements Callable<Integer> {
                             databaseSettings,
                             shapes,
                             httpSettings,
+                            console,
                             gateway.settings(httpSettings, shapes, insecure),
                             pushSettings,
+                            regionSettings,
+                            kafkaSettings,
                             metrics)
+                    .drainingAtEnd(lifetime, drain)
                     .awaitStop();
         }
         return ExitCode.OK;
+    }
+
+    private @Nullable KafkaSettings kafkaSettings(DatabaseSettings followed) {
+        KafkaSettings settings = kafka.settings(followed.streamId());
+        if (settings != null && region.name != null) {
+            throw misconfigured("--region does not work with --kafka: a region has one node, with slots of its own.");
+        }
+        if (settings != null && database.temporarySlot) {
+            throw misconfigured("--temporary-slot does not work with --kafka: the slot is the feed's.");
+        }
+        if (settings != null && !engine.idleTimeout.isZero()) {
+            throw misconfigured("--idle-timeout does not work with --kafka: the feed keeps the database awake.");
+        }
+        return settings;
     }
 
     HttpSettings httpSettings() {

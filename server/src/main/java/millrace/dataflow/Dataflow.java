@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
+import java.util.stream.Collectors;
 import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
 import millrace.expression.Oracle;
@@ -324,6 +325,15 @@ public final class Dataflow implements AutoCloseable {
         return delivery.place < 0
                 ? 0
                 : Graph.upstreamOf(delivery).stream().mapToLong(Operator::bytes).sum();
+    }
+
+    /** As {@link #bytesOf}, by the id of each node. */
+    public Map<UUID, Long> bytesByNode(Output output) {
+        var delivery = (Delivery) output;
+        return delivery.place < 0
+                ? Map.of()
+                : Graph.upstreamOf(delivery).stream()
+                        .collect(Collectors.toMap(operator -> operator.id, Operator::bytes, Long::sum));
     }
 
     public int arrangements() {

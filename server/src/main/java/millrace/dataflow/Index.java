@@ -11,8 +11,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class Index {
     private static final int MAX_BUCKET_ROWS = 24;
-    private static final int MIN_PREFETCH_ROWS = 4;
-    private static final int PREFETCH_KEYS = 64;
 
     private final Meter meter = new Meter();
     private final KeyTable table = new KeyTable(meter);
@@ -32,21 +30,9 @@ final class Index {
         return table.find(key);
     }
 
-    /** Readies the groups of some of a batch's rows, from this one on. Returns the first row that it left out. */
+    /** See {@link KeyTable#prefetch}. */
     int prefetch(Batch in, int first, int[] keyColumns, Bytes scratch) {
-        if (in.size() - first < MIN_PREFETCH_ROWS || !table.isLarge()) {
-            return Integer.MAX_VALUE;
-        }
-        int[] hashes = new int[PREFETCH_KEYS];
-        int count = 0;
-        int row = first;
-        while (row < in.size() && count < hashes.length) {
-            in.pack(row, keyColumns, scratch);
-            hashes[count++] = table.hashOf(scratch.array(), 0, scratch.size());
-            row += in.agreesWithNext(row, keyColumns) ? 2 : 1;
-        }
-        table.prefetch(hashes, count);
-        return row;
+        return table.prefetch(in, first, keyColumns, scratch);
     }
 
     static long rows(@Nullable Object group) {

@@ -19,6 +19,8 @@ final class KeyTable {
     private static final int SPLIT_CAPACITY = 1 << 15;
     private static final int MIN_CAPACITY = 4;
     private static final int CACHED_KEYS = 4_096;
+    private static final int MIN_PREFETCH_ROWS = 4;
+    private static final int PREFETCH_KEYS = 64;
     private static final int LINE_BYTES = 64;
     private static final AtomicLong SALTS = new AtomicLong();
 
@@ -29,6 +31,11 @@ final class KeyTable {
 
         Keyed(byte[] key) {
             this.key = key;
+        }
+
+        /** Reads a little of each object that a change to this will read, and gives any number made from that. */
+        int prefetch() {
+            return key.length;
         }
     }
 
@@ -91,22 +98,35 @@ final class KeyTable {
         }
     }
 
-    int hashOf(byte[] key, int start, int length) {
+    private int hashOf(byte[] key, int start, int length) {
         int keyHash = Packing.hash(key, start, length, salt);
         return keyHash == 0 ? 1 : keyHash;
     }
 
-    /** Whether it is too large for the processor's nearer caches. */
-    boolean isLarge() {
-        return segments.length > 1 || segment.size > CACHED_KEYS;
+    /** Readies the entries of some of a batch's rows, from this one on. Returns the first row that it left out. */
+    int prefetch(Batch in, int first, int[] keyColumns, Bytes scratch) {
+        if (in.size() - first < MIN_PREFETCH_ROWS || (segments.length == 1 && segment.size <= CACHED_KEYS)) {
+            return Integer.MAX_VALUE;
+        }
+        int[] hashes = new int[PREFETCH_KEYS];
+        int count = 0;
+        int row = first;
+        while (row < in.size() && count < hashes.length) {
+            in.pack(row, keyColumns, scratch);
+            hashes[count++] = hashOf(scratch.array(), 0, scratch.size());
+            row += in.agreesWithNext(row, keyColumns) ? 2 : 1;
+        }
+        prefetch(hashes, count);
+        return row;
     }
 
     /**
      * Draws some keys' slots and entries into the processor's cache. Each loop's reads are independent, so their misses
      * overlap, whereas each {@link #find} would wait for its own two in turn. It overwrites the hashes.
      */
-    void prefetch(int[] keyHashes, int count) {
+    private void prefetch(int[] keyHashes, int count) {
         int read = 0;
+        boolean keyed = false;
         for (int i = 0; i < count; i++) {
             Segment within = segmentOf(keyHashes[i]);
             int at = keyHashes[i] & (within.hashes.length - 1);
@@ -126,6 +146,14 @@ final class KeyTable {
             if (within.entries[keyHashes[i] & (within.entries.length - 1)] instanceof byte[] bucket) {
                 int last = Math.min(bucket.length, 3 * LINE_BYTES) - 1;
                 read += bucket[last / 3] + bucket[2 * last / 3] + bucket[last];
+            } else {
+                keyed = true;
+            }
+        }
+        for (int i = 0; keyed && i < count; i++) {
+            Segment within = segmentOf(keyHashes[i]);
+            if (within.entries[keyHashes[i] & (within.entries.length - 1)] instanceof Keyed entry) {
+                read += entry.prefetch();
             }
         }
         prefetched += read;

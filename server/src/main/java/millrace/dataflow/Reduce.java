@@ -33,6 +33,13 @@ final class Reduce extends Operator {
             this.accumulators = accumulators;
         }
 
+        @Override
+        int prefetch() {
+            return key.length
+                    + (given == null ? 0 : given.length)
+                    + (accumulators.length == 0 ? 0 : (int) accumulators[0].bytes());
+        }
+
         int bytes() {
             long bytes = 40 + Meter.of(key);
             if (accumulators.length > 0) {
@@ -87,9 +94,13 @@ final class Reduce extends Operator {
         }
         Group group = null;
         int previous = -1;
+        int prefetched = 0;
         for (int row = in.skipUnchanged(0, read); row < in.size(); row = in.skipUnchanged(row + 1, read)) {
             touch();
             if (group == null || previous != row - 1 || !in.agreesWithNext(previous, key)) {
+                if (row >= prefetched) {
+                    prefetched = groups.prefetch(in, row, key, packedKey);
+                }
                 group = changing(in.pack(row, key, packedKey));
             }
             previous = row;

@@ -1,9 +1,10 @@
 package millrace.engine;
 
 import java.time.Duration;
+import millrace.postgres.SlotMonitor;
 
 /** Tells when the server has been quiet for long enough to let the database sleep, and when to wake. Thread-safe. */
-final class Activity {
+final class Activity implements SlotMonitor.Sleeper {
     private final long timeoutNanos;
     private long lastNanos = System.nanoTime();
     private boolean asleep;
@@ -33,7 +34,13 @@ final class Activity {
         return asleep;
     }
 
-    synchronized boolean isAsleep() {
+    @Override
+    public void catchUp() {
+        noteRequest();
+    }
+
+    @Override
+    public synchronized boolean isAsleep() {
         return asleep;
     }
 

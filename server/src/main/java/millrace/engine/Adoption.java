@@ -13,6 +13,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import millrace.catalog.Table;
 import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
@@ -64,6 +65,9 @@ final class Adoption {
         if (isLevel(core, seen)) {
             return;
         }
+        if (seen.table().mirrored()) {
+            catalog.mirrors().open(oid);
+        }
         while (!tryEnter(oid)) {
             CountDownLatch other = busy.get(oid);
             if (other != null && !other.await(Seam.PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
@@ -92,9 +96,9 @@ final class Adoption {
             publication.include(before);
         }
         try (TableReader reader =
-                TableReader.lock(database, Database.Pool.LOADS, before.table().name(), List.of())) {
+                TableReader.lock(database, Database.Pool.LOADS, before.table().stored(), List.of())) {
             TableReader.View view = reader.takeSnapshot();
-            TableStatus status = sameTable(reader.status(catalog), oid);
+            TableStatus status = sameTable(reader.beside(before.table().name()).status(catalog), oid);
             throwIfAny(status.unreadiness());
             publication.refresh(status);
             var locked = new AtomicBoolean(true);
@@ -188,6 +192,7 @@ final class Adoption {
     void unpublishUnused(Core core) {
         Set<Integer> tracked = new HashSet<>();
         core.tables.all().forEach(table -> tracked.add(table.version.oid()));
+        catalog.mirrors().keepOnly(tracked);
         publication.unused(tracked).forEach((oid, name) -> {
             if (tryEnter(oid)) {
                 try {
@@ -199,6 +204,28 @@ final class Adoption {
                 }
             }
         });
+    }
+
+    /** Waits until the mirrors that these tables and views read have all that other regions have committed. */
+    void catchUp(Core core, List<Table> read) throws InterruptedException {
+        List<Integer> mirrored = read.stream()
+                .flatMap(table -> storedInputs(core, table))
+                .filter(Table::mirrored)
+                .map(Table::oid)
+                .toList();
+        if (!mirrored.isEmpty()) {
+            catalog.mirrors().catchUp(mirrored);
+        }
+    }
+
+    private static Stream<Table> storedInputs(Core core, Table read) {
+        TrackedTable tracked = read.view() == null ? null : core.tables.byName(read.name());
+        ViewEntry view = tracked == null ? null : tracked.view;
+        return view == null
+                ? Stream.of(read)
+                : view.definition.inputs().keySet().stream()
+                        .flatMap(oid -> Stream.ofNullable(core.tables.byOid(oid)))
+                        .map(input -> input.version);
     }
 
     boolean isBusy(int oid) {

@@ -161,6 +161,11 @@ final class Applier implements Transaction.Reader {
         if (!repeated) {
             views.retireUsing(tableOid);
         }
+        for (TrackedTable whole : tables.containing(tableOid)) {
+            if (whole.version.mirrored() && !repeated) {
+                tables.untrack(whole, "its mirror was dropped");
+            }
+        }
         lost(tableOid, "one of its partitions was dropped");
     }
 }

@@ -34,6 +34,11 @@ final class Availability {
         return streaming;
     }
 
+    /** Why it is not streaming, to follow "because". */
+    synchronized String reason() {
+        return reason;
+    }
+
     /** Returns whether the stream was not running until now. */
     boolean resume(Core running) {
         if (streaming) {

@@ -5,6 +5,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import millrace.log.LogStore;
+import millrace.metrics.Heap;
 
 /**
  * Decides when to take a checkpoint, and so how far the replication slot may be confirmed.
@@ -17,7 +18,7 @@ import millrace.log.LogStore;
 final class Checkpointer {
     private static final Duration INTERVAL = Duration.ofSeconds(1);
     /** Past this the engine waits for the disk. As much again can be held by the checkpoint being written. */
-    private static final long STALL_BYTES = 32 << 20;
+    private static final long STALL_BYTES = Heap.atMost(32 << 20, 16);
 
     private final LogStore store;
     private final Loop loop;

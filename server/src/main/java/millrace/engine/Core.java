@@ -22,6 +22,8 @@ import millrace.filter.RoutingStats;
 import millrace.log.DataFolder;
 import millrace.log.Log;
 import millrace.log.LogStore;
+import millrace.log.ServedMark;
+import millrace.metrics.Heap;
 import millrace.postgres.TableReader;
 import millrace.shape.Pace;
 import millrace.shape.ShapeContext;
@@ -41,7 +43,7 @@ import org.slf4j.LoggerFactory;
  */
 final class Core implements ChangeSink, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Core.class);
-    private static final int QUEUED_BYTES = 32 << 20;
+    private static final int QUEUED_BYTES = Heap.atMost(32 << 20, 16);
 
     final Loop loop = new Loop();
     final LogStore store;
@@ -54,6 +56,7 @@ final class Core implements ChangeSink, AutoCloseable {
     final Views views;
     final ShapeContext context;
     final Checkpointer checkpointer;
+    final Housekeeper housekeeper;
     private final Fences fences = new Fences();
     final DeliveredTransactions delivered = new DeliveredTransactions();
 
@@ -65,6 +68,9 @@ final class Core implements ChangeSink, AutoCloseable {
 
     /** The latest of the SQL port's snapshots whose fence has been reached. For any thread. */
     volatile TableReader.@Nullable View covered;
+
+    /** That of the latest run of the stream. For any thread. */
+    volatile @Nullable ServedMark served;
 
     private Bookmark bookmark;
     private long applied;
@@ -105,12 +111,14 @@ final class Core implements ChangeSink, AutoCloseable {
         var dispatch = new Dispatch(shapes, held, context, checkpointer::relieve);
         views = new Views(tables, shapes, held, dispatch, store, answers, tuning, settings.viewMemoryBytes());
         applier = new Applier(tables, views, dispatch);
+        housekeeper = new Housekeeper(this, settings, tuning);
     }
 
     /** Restores tables and shapes from the checkpoint, and starts the engine thread. */
     void start(Map<String, ByteBuffer> records, Consumer<Throwable> onFailure) {
         recover(records);
         loop.start(this::endOfTurn, onFailure);
+        housekeeper.start();
     }
 
     /** As {@link #start}, for a caller that takes the loop's turns itself. */
@@ -124,6 +132,7 @@ final class Core implements ChangeSink, AutoCloseable {
         for (LogStore.Recovered stored : logs) {
             restore(stored.log(), ShapeKey.read(stored.definition()), records);
         }
+        shapes.all().forEach(entry -> Expiry.restore(entry, records));
         subqueries.endRecovery();
         views.endRecovery();
         context.setStreamedThrough(streamedThrough());
@@ -153,6 +162,8 @@ final class Core implements ChangeSink, AutoCloseable {
         } catch (MillraceException e) {
             LOG.warn("Dropped a stored shape of {}: {}", key.table(), e.getMessage());
         }
+        store.deleteRecord(Shapes.supersededRecord(log));
+        store.deleteRecord(Expiry.record(log));
         var _ = store.drop(log);
     }
 
@@ -201,6 +212,9 @@ final class Core implements ChangeSink, AutoCloseable {
         }
         metrics.transactions.increment(transactions.size());
         metrics.changes.increment((double) changes);
+        if (!transactions.isEmpty()) {
+            metrics.noteApplied(after);
+        }
         checkpointer.noteProgress();
         fences.reach(after.reached());
     }
@@ -282,6 +296,7 @@ final class Core implements ChangeSink, AutoCloseable {
 
     @Override
     public void close() {
+        housekeeper.close();
         loop.close();
         store.close();
         var closed = new Stale("the sync engine is restarting");

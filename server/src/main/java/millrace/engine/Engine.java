@@ -18,9 +18,12 @@ import millrace.log.Disk;
 import millrace.postgres.Catalog;
 import millrace.postgres.Database;
 import millrace.postgres.DatabaseSettings;
+import millrace.postgres.Mirrors;
 import millrace.postgres.PostgresOracle;
 import millrace.postgres.Publication;
-import millrace.shape.Shape;
+import millrace.postgres.ReplicationConnection;
+import millrace.postgres.SlotMonitor;
+import millrace.postgres.Upstream;
 import millrace.shape.ShapeFeed;
 import millrace.shape.ShapeRequest;
 import millrace.shape.Subset;
@@ -41,6 +44,7 @@ public final class Engine implements ShapeService, AutoCloseable {
     private static final int ATTEMPTS = 5;
 
     private final Availability availability = new Availability();
+    private final Headroom headroom = new Headroom();
     private final ExecutorService waiters = Executors.newVirtualThreadPerTaskExecutor();
     /** Platform threads, because a query's rows keep one busy. There is one for each pooled connection. */
     private final ThreadPoolExecutor queries;
@@ -53,15 +57,24 @@ public final class Engine implements ShapeService, AutoCloseable {
     private final Activity activity;
     private final Follower follower;
     private final CatalogMonitor monitor;
+    private final SlotMonitor slot;
     private final ShapeRequests requests;
     private final MaintainedViews views;
+    private final Inspector inspector;
 
     @FunctionalInterface
     interface Attempt<T> {
         T run(boolean fresh) throws IOException, InterruptedException;
     }
 
-    private Engine(EngineSettings settings, Database database, int poolSize, Disk disk, EngineMetrics metrics) {
+    private Engine(
+            EngineSettings settings,
+            Database database,
+            int poolSize,
+            Disk disk,
+            Mirrors mirrors,
+            Upstream.Factory upstreams,
+            EngineMetrics metrics) {
         this.database = database;
         queries = new ThreadPoolExecutor(
                 poolSize,
@@ -72,7 +85,8 @@ public final class Engine implements ShapeService, AutoCloseable {
                 Thread.ofPlatform().name("query-", 1).daemon().factory());
         queries.allowCoreThreadTimeOut(true);
         activity = new Activity(settings.idleTimeout());
-        var catalog = new Catalog(database);
+        slot = new SlotMonitor(database, metrics.registry, activity);
+        var catalog = new Catalog(database, mirrors);
         var publication = new Publication(database);
         var seam = new Seam(database, metrics);
         var adoption = new Adoption(database, catalog, publication, seam);
@@ -83,7 +97,16 @@ public final class Engine implements ShapeService, AutoCloseable {
         var viewCatalog = new ViewCatalog(database, catalog);
         var resyncs = new ResyncWorker.Means(database, catalog, viewCatalog, adoption);
         follower = new Follower(
-                settings, database, publication, readerQueries, resyncs, disk, metrics, activity, availability);
+                settings,
+                database,
+                upstreams,
+                publication,
+                readerQueries,
+                resyncs,
+                disk,
+                metrics,
+                activity,
+                availability);
         views = new MaintainedViews(
                 new TableAllowList(settings.tables()),
                 availability,
@@ -93,6 +116,7 @@ public final class Engine implements ShapeService, AutoCloseable {
                 adoption,
                 seam,
                 database.liveViewRepair());
+        inspector = new Inspector(availability, activity, new TableAllowList(settings.tables()));
         monitor = new CatalogMonitor(
                 catalog, viewCatalog, adoption, availability, activity, metrics, follower::reconnect);
     }
@@ -107,14 +131,32 @@ public final class Engine implements ShapeService, AutoCloseable {
     }
 
     public static Engine start(EngineSettings settings, DatabaseSettings database, MeterRegistry registry, Disk disk) {
+        return start(settings, database, registry, disk, Mirrors.NONE);
+    }
+
+    /** As above, for a database that is one of several regions. */
+    public static Engine start(
+            EngineSettings settings, DatabaseSettings database, MeterRegistry registry, Disk disk, Mirrors mirrors) {
+        return start(settings, database, registry, disk, mirrors, ReplicationConnection::open);
+    }
+
+    /** As above, with the commits coming from somewhere that may not be the database's slot. */
+    public static Engine start(
+            EngineSettings settings,
+            DatabaseSettings database,
+            MeterRegistry registry,
+            Disk disk,
+            Mirrors mirrors,
+            Upstream.Factory upstreams) {
         DataFolder.check(settings.dataDir());
         var metrics = new EngineMetrics(registry);
         Database opened = Database.open(database);
         try {
-            var engine = new Engine(settings, opened, database.poolSize(), disk, metrics);
+            var engine = new Engine(settings, opened, database.poolSize(), disk, mirrors, upstreams, metrics);
             engine.measure(metrics);
             engine.follower.start();
             engine.monitor.start();
+            engine.slot.start();
             return engine;
         } catch (RuntimeException e) {
             opened.close();
@@ -134,6 +176,14 @@ public final class Engine implements ShapeService, AutoCloseable {
                 "subqueries",
                 "Distinct subqueries, each held once",
                 () -> of(core -> core.subqueries.all().size()));
+        metrics.gauge(
+                "disk.bytes",
+                "The size of the stored logs and state",
+                () -> of(core -> core.housekeeper.budget.usedBytes()));
+        metrics.gauge(
+                "disk.budget.spent",
+                "1 while new shapes are refused for --disk-budget",
+                () -> of(core -> core.housekeeper.budget.isSpent() ? 1 : 0));
         metrics.measureSubqueries(() -> {
             Core core = availability.core();
             return core == null ? new SubquerySweep.Census() : core.sweep.census();
@@ -176,13 +226,17 @@ public final class Engine implements ShapeService, AutoCloseable {
         return follower.stopped();
     }
 
+    public Inspector inspector() {
+        return inspector;
+    }
+
     public MaintainedViews views() {
         return views;
     }
 
     /** Fails if the engine is not running. */
     public CompletableFuture<List<TableVersion>> tableVersions() {
-        return submit(waiters, "table", _ -> {
+        return submit(waiters, "table", 0, _ -> {
             Core core = availability.await(false);
             return Seam.onEngine(core, core.tables::versions);
         });
@@ -205,27 +259,35 @@ public final class Engine implements ShapeService, AutoCloseable {
 
     @Override
     public CompletableFuture<ShapeFeed> open(ShapeRequest request, @Nullable String handle, boolean live) {
-        return submit(waiters, "where", fresh -> requests.open(request, handle, live, fresh));
+        return submit(waiters, "where", request.chars(), fresh -> requests.open(request, handle, live, fresh));
     }
 
     @Override
     public CompletableFuture<Subset> subset(ShapeFeed shape, ShapeRequest request, SubsetRequest subset) {
-        return submit(queries, "subset", fresh -> requests.subset((Shape) shape, request, subset, fresh));
+        return submit(queries, "subset", subset.chars(), fresh -> requests.subset(shape, request, subset, fresh));
     }
 
     @Override
     public CompletableFuture<Boolean> delete(@Nullable ShapeRequest request, @Nullable String handle) {
-        return submit(waiters, "where", _ -> requests.delete(request, handle));
+        return submit(waiters, "where", request == null ? 0 : request.chars(), _ -> requests.delete(request, handle));
     }
 
-    private <T> CompletableFuture<T> submit(Executor executor, String blamed, Attempt<T> attempt) {
+    private <T> CompletableFuture<T> submit(Executor executor, String blamed, int chars, Attempt<T> attempt) {
         activity.noteRequest();
+        Runnable leave;
+        try {
+            leave = headroom.admit(chars);
+        } catch (MillraceException full) {
+            return CompletableFuture.failedFuture(full);
+        }
         var result = new CompletableFuture<T>();
         executor.execute(() -> {
             try {
                 result.complete(retrying(blamed, attempt));
             } catch (RuntimeException | Error e) {
                 result.completeExceptionally(e);
+            } finally {
+                leave.run();
             }
         });
         return result;
@@ -249,6 +311,7 @@ public final class Engine implements ShapeService, AutoCloseable {
 
     @Override
     public void close() {
+        slot.close();
         monitor.close();
         follower.close();
         waiters.shutdownNow();

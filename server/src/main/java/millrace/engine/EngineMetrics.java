@@ -7,20 +7,39 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.MultiGauge;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.Timer;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.stream.LongStream;
+import millrace.change.Bookmark;
 import millrace.engine.SubquerySweep.Census;
 import millrace.engine.SubquerySweep.Spread;
 
 /** The engine's measurements. They outlive its restarts. */
 final class EngineMetrics {
+    private static final Instant POSTGRES_EPOCH = Instant.parse("2000-01-01T00:00:00Z");
+
+    /** From 100 microseconds to 500 seconds. */
+    private static final Duration[] LATENCY_BUCKETS = LongStream.iterate(100, micros -> micros * 10)
+            .limit(7)
+            .flatMap(micros -> LongStream.of(micros, 2 * micros, 3 * micros, 5 * micros))
+            .mapToObj(micros -> Duration.of(micros, ChronoUnit.MICROS))
+            .toArray(Duration[]::new);
+
     final Counter transactions;
     final Counter changes;
     final Counter connections;
     final Counter shapesCreated;
     final Counter shapesDropped;
     final Counter shapeFailures;
+    final Counter shapesExpired;
+    final Counter shapesEvicted;
+    final Counter historyDropped;
+    final Counter compactionFailures;
     final Counter snapshotsRetaken;
     final DistributionSummary moveQueries;
     final DistributionSummary loadQueries;
@@ -30,8 +49,10 @@ final class EngineMetrics {
     final Timer seeds;
     final Timer removals;
     final Timer checkpoints;
+    final Timer compactions;
 
-    private final MeterRegistry registry;
+    final MeterRegistry registry;
+    private final Timer latency;
     private final MultiGauge versions;
     private final MultiGauge versionReaders;
 
@@ -43,6 +64,12 @@ final class EngineMetrics {
         shapesCreated = counter("shapes.started", "Shapes created");
         shapesDropped = counter("shapes.dropped", "Shapes dropped, for any reason");
         shapeFailures = counter("shapes.failures", "Shapes dropped because a change could not be applied to them");
+        shapesExpired = counter("shapes.expired", "Shapes dropped because they were idle");
+        shapesEvicted = counter("shapes.evicted", "Shapes dropped for --disk-budget");
+        historyDropped = counter("history.dropped.bytes", "Messages and snapshots dropped after compactions");
+        compactionFailures =
+                counter("compaction.failures", "Attempts to compact a log or drop its history that failed");
+        compactions = timer("compaction", "Writing a log's next snapshot");
         snapshotsRetaken = counter("snapshots.retaken", "Snapshots that missed a commit which had been streamed");
         moveQueries = summary("moves.query", "Queries for the rows that moves flip, and the characters of SQL in each");
         loadQueries = summary(
@@ -53,12 +80,22 @@ final class EngineMetrics {
         viewBuilds = timer("views.build", "Planning and loading views");
         loads = timer("shapes.load", "First loads, until they are durable");
         checkpoints = timer("checkpoint", "Writing and syncing a checkpoint");
+        latency = Timer.builder("millrace.replication.latency")
+                .description("From a commit in Postgres to its being applied, for the last of each batch")
+                .serviceLevelObjectives(LATENCY_BUCKETS)
+                .register(registry);
         versions = MultiGauge.builder("millrace.table.version")
                 .description("The number of a table's present schema version")
                 .register(registry);
         versionReaders = MultiGauge.builder("millrace.table.readers")
                 .description("Shapes or views that were bound to one version of a table")
                 .register(registry);
+    }
+
+    /** Compares two machines' clocks, so a commit can seem to lie ahead. */
+    void noteApplied(Bookmark batchEnd) {
+        long micros = ChronoUnit.MICROS.between(POSTGRES_EPOCH, Instant.now()) - batchEnd.lastCommitMicros();
+        latency.record(Math.max(0, micros), TimeUnit.MICROSECONDS);
     }
 
     void show(List<TableVersion> all) {

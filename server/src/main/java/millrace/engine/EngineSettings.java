@@ -23,9 +23,32 @@ public record EngineSettings(
         OnAddColumn onAddColumn,
         Duration idleTimeout,
         Moves moves,
-        long viewMemoryBytes) {
+        long viewMemoryBytes,
+        StorageSettings storage) {
     public EngineSettings {
         tables = List.copyOf(tables);
+    }
+
+    /** With the default bounds on storage. */
+    public EngineSettings(
+            Path dataDir,
+            int chunkBytes,
+            int maxShapes,
+            List<String> tables,
+            OnAddColumn onAddColumn,
+            Duration idleTimeout,
+            Moves moves,
+            long viewMemoryBytes) {
+        this(
+                dataDir,
+                chunkBytes,
+                maxShapes,
+                tables,
+                onAddColumn,
+                idleTimeout,
+                moves,
+                viewMemoryBytes,
+                StorageSettings.DEFAULT);
     }
 
     /** What a new column does to the handle of a shape that asked for all columns. */

@@ -50,6 +50,7 @@ final class FirstLoad implements AutoCloseable {
     private final ShapeEntry entry;
     private final BoundCondition condition;
     private final SnapshotWriter writer;
+    private @Nullable LoadProgress progress;
     private @Nullable Query query;
     private @Nullable Loaded loaded;
 
@@ -60,6 +61,12 @@ final class FirstLoad implements AutoCloseable {
         requirement = core.delivered.requirement();
         condition = entry.shape.conditionAtStart();
         writer = core.store.snapshotWriter(entry.shape.log());
+    }
+
+    /** Starts reporting to the log, for the caller to stop. */
+    LoadProgress report() {
+        progress = new LoadProgress("shape", table.name());
+        return progress;
     }
 
     /** Prints the query, which frees its subqueries' values, and gives the length of its clauses. */
@@ -116,6 +123,9 @@ final class FirstLoad implements AutoCloseable {
     }
 
     private void addRow(Row row, SnapshotMessages messages) throws IOException {
+        if (progress != null) {
+            progress.countRow();
+        }
         if (messages.addRow(row, writer.buffer()) && writer.endMessage()) {
             requireWanted();
             entry.markReadable();

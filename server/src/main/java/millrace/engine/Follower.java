@@ -15,13 +15,14 @@ import millrace.error.MillraceException;
 import millrace.log.DataFolder;
 import millrace.log.Disk;
 import millrace.log.LogStore;
+import millrace.log.ServedMark;
 import millrace.log.StorageException;
 import millrace.postgres.Database;
 import millrace.postgres.DatabaseException;
 import millrace.postgres.HistoryLostException;
 import millrace.postgres.Publication;
-import millrace.postgres.ReplicationConnection;
 import millrace.postgres.ReplicationConnection.Slot;
+import millrace.postgres.Upstream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -41,6 +42,7 @@ final class Follower implements AutoCloseable {
 
     private final EngineSettings settings;
     private final Database database;
+    private final Upstream.Factory upstreams;
     private final Publication publication;
     private final ReaderQueries.Means queries;
     private final ResyncWorker.Means resyncs;
@@ -51,7 +53,7 @@ final class Follower implements AutoCloseable {
     private final CompletableFuture<Void> stopped = new CompletableFuture<>();
     private final Thread thread = Thread.ofPlatform().name("replication").unstarted(this::run);
 
-    private volatile @Nullable ReplicationConnection connection;
+    private volatile @Nullable Upstream connection;
     private volatile @Nullable Throwable engineFailure;
     private volatile boolean closing;
 
@@ -66,6 +68,7 @@ final class Follower implements AutoCloseable {
     Follower(
             EngineSettings settings,
             Database database,
+            Upstream.Factory upstreams,
             Publication publication,
             ReaderQueries.Means queries,
             ResyncWorker.Means resyncs,
@@ -75,6 +78,7 @@ final class Follower implements AutoCloseable {
             Availability availability) {
         this.settings = settings;
         this.database = database;
+        this.upstreams = upstreams;
         this.publication = publication;
         this.queries = queries;
         this.resyncs = resyncs;
@@ -117,7 +121,7 @@ final class Follower implements AutoCloseable {
     private void follow() throws IOException, InterruptedException {
         // The folder comes first. Were it second, two instances that share it could each hold one lock for ever.
         folder = folder == null ? DataFolder.lock(settings.dataDir()) : folder;
-        try (ReplicationConnection opened = ReplicationConnection.open(database)) {
+        try (Upstream opened = upstreams.open(database)) {
             connection = opened;
             while (!closing && !opened.tryLock()) {
                 availability.suspend(Health.WAITING, "another instance holds the replication slot");
@@ -128,18 +132,22 @@ final class Follower implements AutoCloseable {
             }
             Slot slot = opened.prepare(publication, replaceSlot);
             replaceSlot = false;
-            stream(opened, slot, coreFor(slot, folder));
+            stream(opened, slot, coreFor(opened, slot, folder));
         }
     }
 
-    private void stream(ReplicationConnection opened, Slot slot, Core engine) throws IOException, InterruptedException {
+    private void stream(Upstream opened, Slot slot, Core engine) throws IOException, InterruptedException {
         engine.loop.execute(() -> engine.streamStarted(slot.walEnd()));
-        try {
+        try (ServedMark served = ServedMark.open(engine.folder, slot)) {
+            engine.served = served;
             opened.stream(
                     slot,
                     Objects.requireNonNull(read),
                     resumeAt,
-                    (transactions, after, heapBytes) -> deliver(engine, transactions, after, heapBytes),
+                    (transactions, after, heapBytes) -> {
+                        served.raise(after.reached());
+                        deliver(engine, transactions, after, heapBytes);
+                    },
                     engine.checkpointer::durable,
                     engine.folder);
         } finally {
@@ -169,9 +177,9 @@ final class Follower implements AutoCloseable {
     }
 
     /** The running engine or the stored one, if the slot continues its history, and otherwise an empty one. */
-    private Core coreFor(Slot slot, DataFolder data) {
+    private Core coreFor(Upstream upstream, Slot slot, DataFolder data) throws InterruptedException {
         if (core != null) {
-            String gap = slot.gapAfter(Objects.requireNonNull(read), resumeAt);
+            String gap = ServedMark.gapAfter(data, slot, Objects.requireNonNull(read), resumeAt);
             if (gap == null) {
                 return core;
             }
@@ -181,12 +189,15 @@ final class Follower implements AutoCloseable {
         try {
             Map<String, ByteBuffer> records = store.recoverRecords();
             ByteBuffer stored = records.get(Progress.RECORD);
-            Progress start = stored == null ? Progress.at(slot.start()) : Progress.read(stored);
-            String gap = stored == null ? null : slot.gapAfter(start.bookmark(), start.resumeAt());
+            Progress start = stored == null ? Progress.at(upstream.beginning(slot)) : Progress.read(stored);
+            String gap = stored == null ? null : ServedMark.gapAfter(data, slot, start.bookmark(), start.resumeAt());
             if (gap != null) {
                 store.close();
                 discardEverything(gap);
-                return coreFor(slot, data);
+                return coreFor(upstream, slot, data);
+            }
+            if (upstream.isShared()) {
+                store.nameLogsApart(records);
             }
             var started = new Core(
                     data,
@@ -203,7 +214,7 @@ final class Follower implements AutoCloseable {
             resumeAt = start.resumeAt();
             core = started;
             return started;
-        } catch (RuntimeException e) {
+        } catch (InterruptedException | RuntimeException e) {
             store.close();
             throw e;
         }
@@ -216,7 +227,7 @@ final class Follower implements AutoCloseable {
 
     /** Ends the present connection, if there is one. For any thread. */
     void reconnect() {
-        ReplicationConnection open = connection;
+        Upstream open = connection;
         if (open != null) {
             open.close();
         }

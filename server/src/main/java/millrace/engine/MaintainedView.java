@@ -70,6 +70,11 @@ public final class MaintainedView implements AutoCloseable {
                 .toList();
     }
 
+    /** Whether it has rows of other regions, of whose commits this region's snapshots say nothing. */
+    public boolean spansRegions() {
+        return draft.tables().stream().anyMatch(status -> status.table().mirrored());
+    }
+
     /** While their stamp holds, the view means what its query would mean to Postgres. */
     public Rights rights() {
         return rights;

@@ -14,6 +14,7 @@ import millrace.error.MillraceException;
 import millrace.expression.Setting;
 import millrace.postgres.Catalog;
 import millrace.postgres.LiveViewRepair;
+import millrace.postgres.TableReader;
 import millrace.postgres.TableStatus;
 import millrace.view.Rights;
 import millrace.view.ViewCatalog;
@@ -77,11 +78,26 @@ public final class MaintainedViews {
                 allowed.check(name);
                 var _ = readable(name);
             });
+            if (draft.versions().stream().anyMatch(Table::mirrored)) {
+                throw new MillraceException(ErrorCode.NOT_SUPPORTED, "it reads rows of other regions");
+            }
             // Nobody asked for this view, so its answers must not change when it takes over.
             if (viewCatalog.dependsOnScanOrder(draft)) {
                 throw new MillraceException(ErrorCode.NOT_SUPPORTED, "its result depends on the order of a scan");
             }
             return draft;
+        });
+    }
+
+    /**
+     * Waits until this region has been sent all that the others have committed to a view's tables. It blocks.
+     *
+     * @return what a read must include to see it
+     */
+    public TableReader.View catchUp(MaintainedView view) {
+        return Engine.retrying("table", _ -> {
+            adoption.catchUp(availability.await(true), view.inputs());
+            return catalog.now();
         });
     }
 

@@ -86,7 +86,10 @@ final class ReaderQueries implements HeldShapes.Queries {
             @Override
             Collector collect(Snapshot snapshot) {
                 var counted = new Supporters(entry.subquery());
-                return new Collector(counted::add, () -> entry.materializer.joinSnapshot(counted, snapshot), () -> {});
+                return new Collector(
+                        Headroom.counting(core, entry, counted),
+                        () -> entry.materializer.joinSnapshot(counted, snapshot),
+                        () -> {});
             }
 
             @Override
@@ -181,7 +184,7 @@ final class ReaderQueries implements HeldShapes.Queries {
             return means.seam().read(pool, attempt.version(), attempt.requirement(), (reader, view) -> {
                 Collector collector = collect(view.snapshot());
                 try {
-                    reader.copy(attempt.version().columnsIn(slots), List.of(), sql, collector.sink());
+                    copy(reader, attempt.version(), sql, collector.sink());
                 } catch (IOException | RuntimeException e) {
                     collector.close().run();
                     throw e;
@@ -190,6 +193,20 @@ final class ReaderQueries implements HeldShapes.Queries {
                 Seam.addFence(core, view.fence(), passed);
                 return view;
             });
+        }
+
+        private void copy(TableReader reader, Table version, String sql, TableReader.RowSink sink) throws IOException {
+            if (pool == Database.Pool.MOVES) {
+                reader.copy(version.columnsIn(slots), List.of(), sql, sink);
+                return;
+            }
+            try (var progress = new LoadProgress("subquery", version.name())) {
+                reader.copy(version.columnsIn(slots), List.of(), sql, row -> {
+                    progress.countRow();
+                    sink.accept(row);
+                });
+                progress.noteLoaded();
+            }
         }
 
         private void settle(Attempt attempt, Snapshot snapshot, Collector collector, @Nullable Throwable broken) {

@@ -103,6 +103,11 @@ final class Resolution implements TableSource {
 
     private Table fromCatalog(TableName name) {
         TableStatus status = status(name);
+        if (status.table().awaitsMirror()) {
+            // A request is checked against the table's key, which only the region that stores it knows.
+            openMirror(status.table());
+            status = status(name);
+        }
         if (status.table().view() == null) {
             tables.put(name, status);
             return status.table();
@@ -111,6 +116,14 @@ final class Resolution implements TableSource {
         return known != null && known.version.sameVersionAs(status.table())
                 ? known.version
                 : add(status.table().isLiveView() ? viewCatalog.resolve(name) : viewCatalog.resolve(status.table()));
+    }
+
+    private void openMirror(Table table) {
+        try {
+            catalog.mirrors().open(table.oid());
+        } catch (InterruptedException e) {
+            throw Failures.translate(e, "table");
+        }
     }
 
     private Table add(ViewCatalog.Draft draft) {

@@ -60,7 +60,7 @@ final class Seam {
             throws IOException, InterruptedException {
         long deadline = System.nanoTime() + PATIENCE.toNanos();
         for (long pause = 1; System.nanoTime() - deadline < 0; pause = Math.min(2 * pause, LONGEST_PAUSE.toMillis())) {
-            try (TableReader reader = TableReader.lock(database, pool, table.name(), alsoRead)) {
+            try (TableReader reader = TableReader.lock(database, pool, table.stored(), alsoRead)) {
                 TableReader.View view = reader.takeSnapshot();
                 if (!table.source().equals(view.definition())) {
                     throw new Stale("the table's definition changed");

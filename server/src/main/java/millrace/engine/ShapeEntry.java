@@ -17,7 +17,10 @@ final class ShapeEntry extends ReaderEntry {
     /** A column was added, so new clients get another shape. That is for good, even if the column goes again. */
     volatile boolean superseded;
 
+    /** Set by each request, and about once a second while a client waits. */
     volatile long lastUsedNanos = System.nanoTime();
+    /** How long the store says that it has been idle, or 0. */
+    volatile long storedIdleNanos;
     /** The time of use under which it is filed for eviction. */
     long filedNanos = lastUsedNanos;
 

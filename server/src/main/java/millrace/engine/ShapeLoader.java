@@ -75,10 +75,11 @@ final class ShapeLoader {
 
     private void run(Core core, ShapeEntry entry, FirstLoad load) {
         long start = System.nanoTime();
-        try (load) {
+        try (load;
+                LoadProgress progress = load.report()) {
             ViewEntry view = entry.table.view;
             if (view == null) {
-                copyTable(core, entry, load);
+                copyTable(core, entry, load, progress);
             } else {
                 copyView(core, view, load);
             }
@@ -88,6 +89,7 @@ final class ShapeLoader {
             }
             Waits.await(durable, FENCE_PATIENCE, "the disk");
             entry.markReadable();
+            progress.noteLoaded();
             metrics.loads.record(System.nanoTime() - start, TimeUnit.NANOSECONDS);
         } catch (IOException | InterruptedException | RuntimeException e) {
             RuntimeException failure = Failures.translate(e, "where");
@@ -102,7 +104,8 @@ final class ShapeLoader {
         }
     }
 
-    private void copyTable(Core core, ShapeEntry entry, FirstLoad load) throws IOException, InterruptedException {
+    private void copyTable(Core core, ShapeEntry entry, FirstLoad load, LoadProgress progress)
+            throws IOException, InterruptedException {
         int sqlLength = load.print();
         if (entry.level > 0) {
             metrics.loadQueries.record(sqlLength);
@@ -111,6 +114,7 @@ final class ShapeLoader {
             load.copy(view, reader::copy);
             return view;
         });
+        progress.noteCopied();
         Waits.await(seam.fence(core, read), FENCE_PATIENCE, "replication to catch up");
         load.passFence();
     }

@@ -12,8 +12,8 @@ import millrace.error.MillraceException;
 import millrace.postgres.Catalog;
 import millrace.postgres.Database;
 import millrace.postgres.PostgresOracle;
-import millrace.shape.Shape;
 import millrace.shape.ShapeDefinition;
+import millrace.shape.ShapeFeed;
 import millrace.shape.ShapeKey;
 import millrace.shape.ShapeRequest;
 import millrace.shape.ShapeRequest.Moves;
@@ -66,14 +66,14 @@ final class ShapeRequests {
     }
 
     @Nullable
-    Shape find(ShapeRequest request, String handle, boolean live) {
+    ShapeFeed find(ShapeRequest request, String handle, boolean live) {
         Core core = availability.core();
         ShapeEntry entry = core == null ? null : core.shapes.bySpelling(request, handle);
         if (entry == null || !stillServes(entry, live)) {
             return null;
         }
         entry.lastUsedNanos = System.nanoTime();
-        return entry.shape;
+        return entry.shape.feed(handle);
     }
 
     private boolean stillServes(ShapeEntry entry, boolean live) {
@@ -86,12 +86,13 @@ final class ShapeRequests {
                 : entry.shape.key().equals(key);
     }
 
-    Shape open(ShapeRequest request, @Nullable String handle, boolean live, boolean fresh) throws InterruptedException {
+    ShapeFeed open(ShapeRequest request, @Nullable String handle, boolean live, boolean fresh)
+            throws InterruptedException {
         TableName name = allowedName(request);
         Core core = availability.await(false);
-        ShapeEntry entry = handle == null ? null : core.shapes.byHandle(handle);
+        ShapeEntry entry = named(core, handle);
         if (entry != null && listedEveryColumn(core, name, request, entry)) {
-            return serve(core, request, entry);
+            return serve(core, request, entry, handle);
         }
         Resolved resolved = resolve(core, name, request, fresh);
         ShapeDefinition definition = resolved.definition();
@@ -103,10 +104,13 @@ final class ShapeRequests {
             entry = core.shapes.byKey(definition.key());
         }
         if (entry == null) {
+            Headroom.requireForShape();
+            core.housekeeper.budget.requireRoom();
+            adoption.catchUp(core, definition.tablesRead());
             awaitViews(core, definition);
             entry = Seam.onEngine(streaming(core), () -> ShapeLoader.create(core, definition));
         }
-        return serve(core, request, entry);
+        return serve(core, request, entry, handle);
     }
 
     /** A table with no key must be selected whole, but a shape that listed all its columns outlives a new one. */
@@ -125,11 +129,18 @@ final class ShapeRequests {
         }
     }
 
-    private static Shape serve(Core core, ShapeRequest request, ShapeEntry entry) throws InterruptedException {
+    private static @Nullable ShapeEntry named(Core core, @Nullable String handle) {
+        ShapeEntry entry = handle == null ? null : core.shapes.byHandle(handle);
+        return entry == null || handle == null || entry.shape.feed(handle) == null ? null : entry;
+    }
+
+    private static ShapeFeed serve(Core core, ShapeRequest request, ShapeEntry entry, @Nullable String handle)
+            throws InterruptedException {
         Waits.await(entry.readable(), FIRST_CHUNK_PATIENCE, "the shape's first rows");
         core.shapes.noteSpelling(request, entry);
         entry.lastUsedNanos = System.nanoTime();
-        return entry.shape;
+        ShapeFeed own = handle == null ? null : entry.shape.feed(handle);
+        return own == null ? entry.shape.newestFeed() : own;
     }
 
     /** A reader can start only where its view has rows to start from. */
@@ -187,7 +198,7 @@ final class ShapeRequests {
         return new ShapeDefinition.Environment(tables, oracle, database.replicatesGeneratedColumns(), defaultMoves);
     }
 
-    Subset subset(Shape shape, ShapeRequest request, SubsetRequest subset, boolean fresh)
+    Subset subset(ShapeFeed shape, ShapeRequest request, SubsetRequest subset, boolean fresh)
             throws IOException, InterruptedException {
         Core core = availability.await(true);
         if (fresh) {
@@ -210,7 +221,7 @@ final class ShapeRequests {
 
     boolean delete(@Nullable ShapeRequest request, @Nullable String handle) throws InterruptedException {
         Core core = availability.await(false);
-        ShapeEntry named = handle == null ? null : core.shapes.byHandle(handle);
+        ShapeEntry named = named(core, handle);
         ShapeEntry entry = named;
         if (request != null) {
             ShapeKey key = resolve(core, allowedName(request), request, false)

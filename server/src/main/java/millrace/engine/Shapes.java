@@ -46,7 +46,7 @@ final class Shapes {
 
     @Nullable
     ShapeEntry byHandle(String handle) {
-        return byHandle.get(handle);
+        return byHandle.get(Shape.firstHandle(handle));
     }
 
     @Nullable
@@ -57,8 +57,9 @@ final class Shapes {
     /** The handle's shape, if the request is known to mean it. It may have been dropped since. */
     @Nullable
     ShapeEntry bySpelling(ShapeRequest request, String handle) {
-        ShapeEntry entry = byHandle.get(handle);
-        return entry != null && request.equals(entry.spelling) ? entry : spellings.find(request, handle);
+        String first = Shape.firstHandle(handle);
+        ShapeEntry entry = byHandle.get(first);
+        return entry != null && request.equals(entry.spelling) ? entry : spellings.find(request, first);
     }
 
     /** For any thread. */
@@ -178,6 +179,9 @@ final class Shapes {
         entry.readable().completeExceptionally(forWaiters);
         if (entry.superseded) {
             store.deleteRecord(supersededRecord(entry.shape.log()));
+        }
+        if (entry.storedIdleNanos > 0) {
+            store.deleteRecord(Expiry.record(entry.shape.log()));
         }
         metrics.shapesDropped.increment();
         return store.drop(entry.shape.log());

@@ -2,6 +2,7 @@ package millrace.engine;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import millrace.metrics.Heap;
 import millrace.shape.ShapeRequest;
 import org.jspecify.annotations.Nullable;
 
@@ -12,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * table or column has just gone be told to discard its rows, before it is told that its request is no longer valid.
  */
 final class Spellings {
-    private static final long LIMIT_BYTES = 16 << 20;
+    private static final long LIMIT_BYTES = Heap.atMost(16 << 20, 32);
     private static final int ENTRY_BYTES = 2048;
 
     private record Key(String handle, ShapeRequest request) {}

@@ -14,6 +14,7 @@ import millrace.expression.Evaluator;
 import millrace.expression.Expression;
 import millrace.expression.Logic;
 import millrace.expression.Oracle;
+import millrace.log.ServedMark;
 import millrace.postgres.Database;
 import millrace.postgres.PostgresOracle;
 import millrace.postgres.TableReader;
@@ -62,6 +63,11 @@ final class Subsets {
                         .distinct()
                         .toList());
         return seam.read(Database.Pool.LOADS, table, alsoRead, requirement, (reader, view) -> {
+            // The rows can be ahead of the stream, and a failover must not lose them unnoticed.
+            ServedMark served = core.served;
+            if (served != null && !served.raise(view.fence())) {
+                throw new Stale("the replication stream was interrupted");
+            }
             QueriedRows rows = shape.subsetRows(table);
             return fill(
                     new SubsetWriter(rows, view.snapshot(), view.fence(), core.folder.scratch()),
@@ -72,8 +78,15 @@ final class Subsets {
     /** What to lock for one. Locking a view locks its tables. */
     private static Stream<TableName> relationsOf(Core core, Table read) {
         ViewEntry view = core.tables.isAt(read) ? core.tables.tracking(read).view : null;
+        // Postgres would compute the view from the tables themselves, whose state no log need ever show.
+        if (view != null && core.views.inputsOf(view).stream().anyMatch(input -> input.version.mirrored())) {
+            throw new MillraceException(
+                            ErrorCode.NOT_SUPPORTED,
+                            "A subset cannot be taken of a shape whose subquery joins, groups or reads a view over other regions' rows.")
+                    .in("subset");
+        }
         return view == null || !read.isAnonymous()
-                ? Stream.of(read.name())
+                ? Stream.of(read.stored())
                 : core.views.inputsOf(view).stream().map(input -> input.version.name());
     }
 

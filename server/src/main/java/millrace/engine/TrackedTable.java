@@ -121,6 +121,10 @@ final class TrackedTable {
         return filters.get(level);
     }
 
+    int readerCount() {
+        return readers.size();
+    }
+
     List<ReaderEntry> readers() {
         return List.copyOf(readers);
     }

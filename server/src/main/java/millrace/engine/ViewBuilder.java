@@ -122,17 +122,17 @@ final class ViewBuilder {
     private TableReader.@Nullable View load(Flow flow, ViewBuild build, Requirement requirement)
             throws IOException, InterruptedException {
         List<Table> tables = build.tables();
-        List<TableName> names = tables.stream().map(Table::name).toList();
+        List<TableName> names = tables.stream().map(Table::stored).toList();
         try {
             return means.seam().read(Database.Pool.LOADS, tables.getFirst(), names, requirement, (first, view) -> {
                 for (Table table : tables) {
                     if (!table.source()
-                            .equals(first.beside(table.name()).takeSnapshot().definition())) {
+                            .equals(first.beside(table.stored()).takeSnapshot().definition())) {
                         throw new Stale("a table's definition changed");
                     }
                 }
                 for (Table table : tables) {
-                    build.load(table, first.beside(table.name()), () -> {
+                    build.load(table, first.beside(table.stored()), () -> {
                         if (!flow.wanted || !build.isAlive()) {
                             throw new Stale("no view is left to load");
                         }

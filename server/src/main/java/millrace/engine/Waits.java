@@ -10,7 +10,7 @@ import millrace.error.MillraceException;
 import org.jspecify.annotations.Nullable;
 
 /** Blocking, for worker threads. */
-final class Waits {
+public final class Waits {
     private Waits() {}
 
     /**
@@ -38,7 +38,8 @@ final class Waits {
         }
     }
 
-    static void join(Thread thread) {
+    /** Waits for a thread to end, even if this one is interrupted. */
+    public static void join(Thread thread) {
         boolean interrupted = false;
         while (thread.isAlive()) {
             try {

@@ -44,6 +44,13 @@ final class Like {
                 inPattern = literalAt + 1;
             } else if (afterWildcard >= 0) {
                 wildcardEnd += Character.charCount(text.codePointAt(wildcardEnd));
+                int next = pattern.codePointAt(afterWildcard);
+                if (next != '_' && next != '\\') {
+                    wildcardEnd = text.indexOf(next, wildcardEnd);
+                    if (wildcardEnd < 0) {
+                        return false;
+                    }
+                }
                 inText = wildcardEnd;
                 inPattern = afterWildcard;
             } else {

@@ -60,8 +60,8 @@ public final class SqlPrinter {
         Table.View view = table.view();
         String from = view != null && table.isAnonymous()
                 ? "(" + view.query() + ") AS q"
-                : Names.quote(table.name().schema()) + "."
-                        + Names.quote(table.name().name());
+                : Names.quote(table.stored().schema()) + "."
+                        + Names.quote(table.stored().name());
         Expression condition = subquery.condition();
         return "((%s) %s (SELECT %s FROM %s%s))"
                 .formatted(

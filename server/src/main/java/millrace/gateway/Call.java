@@ -54,15 +54,8 @@ final class Call {
         this.binding = binding;
     }
 
-    /** Requests that run one statement and leave nothing behind. The first tidies up after any that failed. */
     static List<Message> running(String sql) {
-        return List.of(
-                Frontend.close(Frontend.STATEMENT, OWN),
-                Frontend.parse(OWN, sql),
-                Frontend.bind(OWN, OWN, List.of()),
-                Frontend.close(Frontend.STATEMENT, OWN),
-                Frontend.execute(OWN),
-                Frontend.close(Frontend.PORTAL, OWN));
+        return Frontend.running(OWN, sql);
     }
 
     /** Requests for a {@link Description}. A Query would have ended the unnamed statement, so these do too. */

@@ -44,6 +44,16 @@ final class Client {
         return encoding.equals("UTF8") || encoding.equals("SQL_ASCII");
     }
 
+    /** Whether a text that was taken for UTF-8 has the characters that Postgres will see. */
+    boolean isDecoded(String sql) {
+        return sql.indexOf('\uFFFD') < 0 && (speaksUtf8() || sql.chars().allMatch(c -> c < 0x80));
+    }
+
+    /** Whether Postgres will cut a text into the same tokens as a {@code Lexer}. */
+    boolean isReadable(String sql) {
+        return isDecoded(sql) && (hasStandardStrings() || sql.indexOf('\\') < 0);
+    }
+
     boolean hasStandardStrings() {
         return "on".equals(parameters.get("standard_conforming_strings"));
     }

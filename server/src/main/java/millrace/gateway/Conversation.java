@@ -8,7 +8,9 @@ import java.util.SequencedMap;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import millrace.gateway.regional.RegionalPort;
 import millrace.gateway.relay.Interceptor;
+import millrace.gateway.relay.Operator;
 import millrace.gateway.relay.Outcome;
 import millrace.gateway.relay.Turn;
 import millrace.pgwire.Backend;
@@ -32,6 +34,7 @@ final class Conversation implements Interceptor {
     private static final int MAX_RECENT_LENGTH = 2_048;
 
     private final Router router;
+    private final @Nullable RegionalPort regional;
     private final Client client = new Client();
     private final Map<String, Statement> statements = new HashMap<>();
     private final Map<String, Portal> portals = new HashMap<>();
@@ -41,8 +44,14 @@ final class Conversation implements Interceptor {
 
     private boolean ranDdl;
 
-    Conversation(Router router) {
+    Conversation(Router router, @Nullable RegionalPort regional) {
         this.router = router;
+        this.regional = regional;
+    }
+
+    @Override
+    public Operator.@Nullable Factory operators() {
+        return regional == null ? null : (line, backendPid) -> regional.operator(line, backendPid, client::isReadable);
     }
 
     @Override
@@ -65,7 +74,7 @@ final class Conversation implements Interceptor {
             default ->
                 new Pass(
                         body.byte1() == Frontend.STATEMENT
-                                ? put(statements, body.name(), null)
+                                ? Outcome.put(statements, body.name(), null)
                                 : putPortal(body.name(), null));
         };
     }
@@ -122,7 +131,7 @@ final class Conversation implements Interceptor {
                     Stream.generate(body::int32).limit(body.count()).toList();
             statement = body.remaining() == 0 ? router.classify(sql, types, client) : null;
         }
-        Outcome outcome = put(statements, name, statement);
+        Outcome outcome = Outcome.put(statements, name, statement);
         return statement == null || statement.command == null
                 ? new Pass(outcome)
                 : new Replace(Frontend.parse(name, router.standIn(statement.command)), outcome);
@@ -137,7 +146,7 @@ final class Conversation implements Interceptor {
 
     private Outcome putPortal(String name, @Nullable Portal portal) {
         Portal old = portals.get(name);
-        Outcome undo = put(portals, name, portal);
+        Outcome undo = Outcome.put(portals, name, portal);
         return succeeded -> {
             undo.settled(succeeded);
             if (succeeded && old != null) {
@@ -145,18 +154,6 @@ final class Conversation implements Interceptor {
             }
             if (portal != null) {
                 portal.bound = succeeded;
-            }
-        };
-    }
-
-    /** Sets or removes an entry, and gives what puts it back on failure, unless it has changed since. */
-    @SuppressWarnings("ReferenceEquality")
-    private static <T> Outcome put(Map<String, T> map, String name, @Nullable T value) {
-        T old = map.get(name);
-        map.compute(name, (_, _) -> value);
-        return succeeded -> {
-            if (!succeeded && map.get(name) == value) {
-                map.compute(name, (_, _) -> old);
             }
         };
     }
@@ -248,7 +245,7 @@ final class Conversation implements Interceptor {
                 break;
             } else {
                 turn.flush();
-                turn.await(cursor.more());
+                turn.awaitNews(cursor.more());
             }
         }
         turn.write(Backend.PORTAL_SUSPENDED);

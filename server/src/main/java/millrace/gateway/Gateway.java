@@ -4,14 +4,17 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import millrace.engine.Engine;
 import millrace.engine.MaintainedViews;
+import millrace.gateway.regional.RegionalPort;
 import millrace.gateway.relay.Interceptor;
 import millrace.gateway.relay.Relay;
 import millrace.postgres.Database;
 import millrace.postgres.DatabaseException;
 import millrace.postgres.DatabaseUrl;
 import millrace.postgres.DdlLog;
+import millrace.region.Regions;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,7 +34,7 @@ public final class Gateway implements AutoCloseable {
     private final Thread upkeep =
             Thread.ofPlatform().name("live-views").daemon().unstarted(this::keepUp);
 
-    private Gateway(GatewaySettings settings, Engine engine, MeterRegistry registry) {
+    private Gateway(GatewaySettings settings, Engine engine, @Nullable Regions regions, MeterRegistry registry) {
         database = engine.database();
         DatabaseUrl url = database.settings().url();
         views = engine.views();
@@ -40,11 +43,13 @@ public final class Gateway implements AutoCloseable {
         lookups = settings.lookupBytes() == 0 ? null : new AutoLookups(views, reads, settings);
         router = new Router(engine, liveViews, reads, lookups);
         router.capturesDdl = DdlLog.needsCapture(database);
+        RegionalPort regional = regions == null ? null : new RegionalPort(regions.topology(), regions::watch);
         relay = new Relay(
                 settings.port(),
                 url,
-                startup ->
-                        isFollowed(startup, url) ? new Conversation(router) : (_, _, _) -> Interceptor.Decision.PASS);
+                startup -> isFollowed(startup, url)
+                        ? new Conversation(router, regional)
+                        : (_, _, _) -> Interceptor.Decision.PASS);
     }
 
     /**
@@ -53,7 +58,13 @@ public final class Gateway implements AutoCloseable {
      * @throws MillraceException if the port cannot be bound
      */
     public static Gateway start(GatewaySettings settings, Engine engine, MeterRegistry registry) {
-        var gateway = new Gateway(settings, engine, registry);
+        return start(settings, engine, null, registry);
+    }
+
+    /** As above, for a node that is one of several regions unless they are null. */
+    public static Gateway start(
+            GatewaySettings settings, Engine engine, @Nullable Regions regions, MeterRegistry registry) {
+        var gateway = new Gateway(settings, engine, regions, registry);
         Gauge.builder("millrace.sql.sessions", gateway.relay::sessions)
                 .description("Clients of the SQL port")
                 .register(registry);
@@ -72,6 +83,11 @@ public final class Gateway implements AutoCloseable {
         String database = startup.getOrDefault("database", "");
         return !startup.containsKey("replication")
                 && url.database().equals(database.isEmpty() ? startup.get("user") : database);
+    }
+
+    /** Refuses new sessions, and completes when the others have ended their transactions and been closed. */
+    public CompletableFuture<Void> drain() {
+        return relay.drain();
     }
 
     public int port() {

@@ -20,6 +20,7 @@ import millrace.gateway.relay.StatementFailure;
 import millrace.gateway.relay.Turn;
 import millrace.postgres.AccessCatalog;
 import millrace.postgres.LiveViewRepair;
+import millrace.postgres.TableReader;
 import millrace.sql.Names;
 import millrace.sql.Template;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +30,7 @@ final class LiveViews implements AutoCloseable {
     /** Each holds pooled connections while it is opened, and shapes need some too. */
     private static final int OPENING_AT_ONCE = 2;
 
-    private static final Duration REPAIR_PATIENCE = Duration.ofSeconds(2);
+    private static final Duration REPAIR_PATIENCE = Duration.ofSeconds(10);
 
     private final MaintainedViews views;
     private final Map<Long, LiveView> byOid = new ConcurrentHashMap<>();
@@ -123,6 +124,11 @@ final class LiveViews implements AutoCloseable {
         }
     }
 
+    /** As {@link MaintainedViews#catchUp}. */
+    TableReader.View catchUp(MaintainedView view) {
+        return views.catchUp(view);
+    }
+
     /** The one that a name means in a client's session. */
     LiveView named(List<String> name, Call call) {
         views.noteRequest();
@@ -172,8 +178,9 @@ final class LiveViews implements AutoCloseable {
         }
     }
 
+    /** It does not wait for a refresh, which may be waiting for Postgres. */
     @Override
-    public synchronized void close() {
+    public void close() {
         byOid.values().forEach(LiveView::close);
     }
 }

@@ -163,6 +163,9 @@ final class MemoryReads {
         if (!(probe.permitted() && probe.readCommitted() && probe.printsAlike() && probe.readsAlike())) {
             return Answer.DEFERRED;
         }
+        if (probe.fresh() && view.spansRegions()) {
+            return Answer.DEFERRED;
+        }
         Cursor replay = last != null && described
                 ? last.recording().replayAt(probe.now().snapshot())
                 : null;

@@ -1,16 +1,10 @@
 package millrace.gateway;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
-import java.util.Objects;
 import java.util.Set;
 import java.util.StringJoiner;
 import millrace.change.Snapshot;
@@ -18,6 +12,7 @@ import millrace.pgwire.Frontend;
 import millrace.pgwire.Message;
 import millrace.postgres.AccessCatalog;
 import millrace.postgres.Lsn;
+import millrace.postgres.SqlResources;
 import millrace.postgres.TableReader;
 import millrace.sql.Mentions;
 import millrace.sql.Names;
@@ -77,13 +72,9 @@ record Probe(
     private static final Set<String> BUILT_IN_COLLATIONS = Set.of("C", "POSIX", "default");
 
     private static String read(String file) {
-        try (InputStream in = Objects.requireNonNull(Probe.class.getResourceAsStream(file))) {
-            return new String(in.readAllBytes(), UTF_8)
-                    .replace("{stamp}", AccessCatalog.stampOf("(SELECT $1::oid[])::oid[]"))
-                    .replace("{foreign}", "t.oid >= 16384 AND t.typtype = 'b' AND t.typcategory <> 'A'");
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return SqlResources.read(Probe.class, file)
+                .replace("{stamp}", AccessCatalog.stampOf("(SELECT $1::oid[])::oid[]"))
+                .replace("{foreign}", "t.oid >= 16384 AND t.typtype = 'b' AND t.typcategory <> 'A'");
     }
 
     /**

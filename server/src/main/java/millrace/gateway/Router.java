@@ -97,7 +97,7 @@ final class Router {
     /** Null for a text that is sure to go to Postgres, as one does that cannot be read for certain. */
     @Nullable
     Statement classify(String sql, List<Integer> declaredTypes, Client client) {
-        if (sql.indexOf('\uFFFD') >= 0 || !(client.speaksUtf8() || sql.chars().allMatch(c -> c < 0x80))) {
+        if (!client.isDecoded(sql)) {
             return null;
         }
         Command command = Commands.parse(sql, client.hasStandardStrings());

@@ -18,6 +18,7 @@ import millrace.pgwire.Frontend;
 import millrace.pgwire.Message;
 import millrace.postgres.AccessCatalog;
 import millrace.postgres.DatabaseException;
+import millrace.postgres.TableReader;
 import millrace.sql.Command;
 import millrace.sql.Mentions;
 import millrace.types.PgType;
@@ -69,7 +70,11 @@ final class Subscriptions {
         RowEncoder encoder = encoder(view, probe, call, description);
         release(call, outside);
         var cursor = new SubscriptionCursor(
-                subscribe(view, probe, command.snapshot(), call.turn),
+                subscribe(
+                        view,
+                        view.spansRegions() ? liveViews.catchUp(view) : probe.now(),
+                        command.snapshot(),
+                        call.turn),
                 view.table().width(),
                 command.progress(),
                 copy ? encoder::copyRow : encoder::dataRow,
@@ -122,9 +127,10 @@ final class Subscriptions {
         }
     }
 
-    private static ViewSubscription subscribe(MaintainedView view, Probe probe, boolean withRows, Turn turn) {
+    private static ViewSubscription subscribe(
+            MaintainedView view, TableReader.View after, boolean withRows, Turn turn) {
         while (true) {
-            ViewSubscription subscription = view.subscribe(probe.now(), withRows, LOOK_INTERVAL);
+            ViewSubscription subscription = view.subscribe(after, withRows, LOOK_INTERVAL);
             if (subscription != null) {
                 return subscription;
             }

@@ -19,7 +19,7 @@ import javax.net.ssl.SSLException;
 import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
 
-/** Turns the operator's PEM files into a TLS context . */
+/** Turns the operator's PEM files into a TLS context. */
 public final class Certificates {
     private Certificates() {}
 

@@ -14,6 +14,7 @@ import io.netty.handler.codec.http2.Http2FrameStreamException;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Queue;
+import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,13 +48,26 @@ final class Connection extends ChannelInboundHandlerAdapter {
     private final Router router;
     private final Transport transport;
     private final Watchdog watchdog;
+    private final RequestReader reader;
+    private final Allowance allowance;
     private final Queue<Request> queued = new ArrayDeque<>(1);
     private @Nullable Exchange current;
     private boolean dispatching;
     private boolean closing;
     private boolean unreadInput;
 
-    Connection(Services services, Router router, Transport transport, Watchdog watchdog) {
+    /** Whether a request was arriving when the server began to drain. It is served, as the last. */
+    private boolean lastArriving;
+
+    Connection(
+            Services services,
+            Router router,
+            Transport transport,
+            Watchdog watchdog,
+            RequestReader reader,
+            Allowance allowance) {
+        this.reader = reader;
+        this.allowance = allowance;
         this.services = services;
         this.router = router;
         this.transport = transport;
@@ -75,6 +89,15 @@ final class Connection extends ChannelInboundHandlerAdapter {
 
     Transport transport() {
         return transport;
+    }
+
+    Allowance allowance() {
+        return allowance;
+    }
+
+    /** Whether the request came too late to be served. */
+    boolean isTooLate() {
+        return services.phase().get() == Phase.DRAINING && !lastArriving;
     }
 
     Watchdog watchdog() {
@@ -102,11 +125,14 @@ final class Connection extends ChannelInboundHandlerAdapter {
     @Override
     public void userEventTriggered(ChannelHandlerContext context, Object event) {
         if (event == Event.SERVER_CLOSING) {
-            closing = true;
-            if (current == null) {
-                context.close();
-            } else {
+            if (current != null) {
+                closing = true;
                 current.hurry();
+            } else if (reader.isMidRequest()) {
+                lastArriving = true;
+            } else {
+                closing = true;
+                context.close();
             }
         } else if (event == Event.CONTINUE_EXPECTED) {
             // Behind another response it would be out of order. The client then sends its body unasked.
@@ -166,12 +192,15 @@ final class Connection extends ChannelInboundHandlerAdapter {
 
     private void start(ChannelHandlerContext context, Request request) {
         unreadInput = request.refusal() != null;
-        closing = unreadInput || !request.head().keepAlive();
+        closing = unreadInput || !request.head().keepAlive() || services.phase().get() != Phase.SERVING;
         watchdog.expectNothing();
         var exchange = new Exchange(services, this, context, request.head());
         current = exchange;
         try {
             router.route(exchange, request);
+            if (lastArriving) {
+                exchange.hurry();
+            }
         } catch (RuntimeException e) {
             Errors.send(exchange, e);
         }
@@ -182,6 +211,8 @@ final class Connection extends ChannelInboundHandlerAdapter {
         if (transport == Transport.CLEARTEXT && context.channel() instanceof DuplexChannel socket) {
             socket.shutdownOutput();
         }
-        context.executor().schedule(() -> context.close(), LINGER_SECONDS, SECONDS);
+        Future<?> limit = context.executor().schedule(() -> context.close(), LINGER_SECONDS, SECONDS);
+        // The timer would keep a closed channel on the heap, where nothing pays for it any more.
+        context.channel().closeFuture().addListener(_ -> limit.cancel(false));
     }
 }

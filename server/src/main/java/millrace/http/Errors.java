@@ -47,6 +47,8 @@ final class Errors {
         switch (failure) {
             case CompletionException wrapper when wrapper.getCause() != null -> send(exchange, wrapper.getCause());
             case RejectedExecutionException _ -> send(exchange, Workers.overloaded());
+            // Direct memory has a limit of its own, which an operator may have set lower than ours.
+            case OutOfMemoryError _ -> send(exchange, Workers.overloaded());
             case BadEvent bad -> PushCall.refuse(exchange, bad);
             case InvalidRequest invalid ->
                 sendInvalid(
@@ -90,6 +92,10 @@ final class Errors {
                 SERVICE_UNAVAILABLE,
                 headers(exchange, SERVICE_UNAVAILABLE).setInt(RETRY_AFTER, jitter(6, 10)),
                 "\"code\":\"concurrent_request_limit_exceeded\",\"message\":" + quote(message));
+    }
+
+    static void sendStopping(Exchange exchange) {
+        sendJson(exchange, SERVICE_UNAVAILABLE, headers(exchange, SERVICE_UNAVAILABLE), "\"status\":\"stopping\"");
     }
 
     static void sendNotFound(Exchange exchange) {

@@ -45,6 +45,9 @@ final class Exchange {
     /** Up to this size, a copy into one buffer is cheaper than writing the parts. */
     private static final int COPY_BYTES = 16 << 10;
 
+    /** A response of this size is part of what a channel pays for. */
+    private static final int FREE_BYTES = 1 << 10;
+
     private final Services services;
     private final Connection connection;
     private final ChannelHandlerContext context;
@@ -54,6 +57,8 @@ final class Exchange {
     private State state = State.WORKING;
     private int status = HttpMetrics.CLIENT_LEFT;
     private long bodyBytes;
+    private long borrowed;
+    private boolean forConsole;
     private @Nullable Task task;
     private @Nullable Limit admission;
 
@@ -84,8 +89,18 @@ final class Exchange {
         this.kind = kind;
     }
 
+    /** Whatever the answer turns out to be, it gets the console's headers. */
+    void forConsole() {
+        classify(RequestKind.CONSOLE);
+        forConsole = true;
+    }
+
     boolean wantsGzip() {
         return head.acceptsGzip() && services.settings().compression();
+    }
+
+    boolean isTooLate() {
+        return connection.isTooLate();
     }
 
     boolean isUnanswered() {
@@ -148,7 +163,15 @@ final class Exchange {
         sendWhole(status, headers, Unpooled.EMPTY_BUFFER);
     }
 
+    /** Answers with a body that no other response shares, so a reader that stalls would pin all of it. */
     void send(HttpResponseStatus status, HttpHeaders headers, byte[] body) {
+        if (body.length > FREE_BYTES && isUnanswered() && !isHead()) {
+            if (!connection.allowance().borrowOrDrawOnReserve(body.length)) {
+                Errors.send(this, Workers.overloaded());
+                return;
+            }
+            borrowed += body.length;
+        }
         headers.addInt(HttpHeaderNames.CONTENT_LENGTH, body.length);
         sendWhole(status, headers, isHead() ? Unpooled.EMPTY_BUFFER : Unpooled.wrappedBuffer(body));
     }
@@ -156,6 +179,11 @@ final class Exchange {
     /** Answers 200, and releases the content when it has gone. */
     void send(HttpHeaders headers, Content content) {
         long length = content.length();
+        if (isUnanswered() && !isHead() && !borrowFor(content)) {
+            content.release();
+            Errors.send(this, Workers.overloaded());
+            return;
+        }
         headers.add(HttpHeaderNames.CONTENT_LENGTH, Long.toString(length));
         if (isHead() || !isUnanswered()) {
             content.release();
@@ -188,7 +216,12 @@ final class Exchange {
 
     /** Adds to an open stream. One write at a time: the next may start from {@code then}. */
     void stream(Content content, Runnable then) {
-        transfer(content, false, () -> rest(then));
+        if (borrowFor(content)) {
+            transfer(content, false, () -> rest(then));
+        } else {
+            content.release();
+            abort();
+        }
     }
 
     void endStream() {
@@ -204,11 +237,11 @@ final class Exchange {
         }
     }
 
-    /** The server is closing. */
+    /** The server is closing. Work that Postgres is doing for this request alone may finish. */
     void hurry() {
         if (task != null) {
             attempt(task::hurry);
-        } else if (isUnanswered()) {
+        } else if (isUnanswered() && kind != RequestKind.PUSH && kind != RequestKind.SUBSET) {
             Errors.send(this, Errors.closing());
         }
     }
@@ -219,6 +252,7 @@ final class Exchange {
             return;
         }
         state = State.OVER;
+        repay();
         handTo(null);
         leaveAdmission();
         services.metrics().record(kind, status, System.nanoTime() - startNanos, bodyBytes);
@@ -245,6 +279,9 @@ final class Exchange {
     private void begin(HttpResponseStatus status, HttpHeaders headers) {
         this.state = State.ANSWERING;
         this.status = status.code();
+        if (forConsole) {
+            ConsoleCall.seal(headers);
+        }
         connection.watchdog().expectProgress();
         if (connection.transport() == Transport.STREAM) {
             return;
@@ -258,6 +295,9 @@ final class Exchange {
 
     private void transfer(Content content, boolean last, Runnable then) {
         bodyBytes += content.length();
+        if (content.length() > PayloadStore.SMALL_BYTES) {
+            connection.allowance().limitUnsent();
+        }
         afterWrite(new Transfer(context, connection, services.workers(), content, last).start(), then);
     }
 
@@ -273,6 +313,7 @@ final class Exchange {
 
     /** Continues in a task of its own, so that a long backlog neither deepens the stack nor starves other clients. */
     private void rest(Runnable then) {
+        repay();
         connection.watchdog().expectNothing();
         resume(then);
     }
@@ -280,6 +321,29 @@ final class Exchange {
     private void finish() {
         abandon();
         connection.responded(context);
+    }
+
+    /** Pays for what a reader that stalls would pin: a small payload and its copy, or a slice and its encryption. */
+    private boolean borrowFor(Content content) {
+        long length = content.length();
+        boolean shared = length > PayloadStore.SMALL_BYTES && connection.transport() == Transport.CLEARTEXT;
+        if (shared || length <= FREE_BYTES) {
+            return true;
+        }
+        long bytes =
+                Math.min(length, PayloadStore.SMALL_BYTES) * (connection.transport() == Transport.CLEARTEXT ? 1 : 2);
+        if (!connection.allowance().borrow(bytes)) {
+            return false;
+        }
+        borrowed += bytes;
+        return true;
+    }
+
+    private void repay() {
+        if (borrowed > 0) {
+            connection.allowance().repay(borrowed);
+            borrowed = 0;
+        }
     }
 
     private void leaveAdmission() {

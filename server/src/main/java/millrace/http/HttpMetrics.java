@@ -31,8 +31,10 @@ final class HttpMetrics {
     private final AtomicInteger connections = new AtomicInteger();
     private final Counter bodyBytes;
     private final Counter stalled;
+    private final Counter turnedAway;
 
-    HttpMetrics(PrometheusMeterRegistry registry, Limit initial, Limit existing, PayloadStore store) {
+    HttpMetrics(
+            PrometheusMeterRegistry registry, Limit initial, Limit existing, PayloadStore store, ClientMemory memory) {
         this.registry = registry;
         this.bodyBytes = Counter.builder("millrace.http.response.bytes")
                 .description("Bytes of response bodies, after compression")
@@ -40,6 +42,11 @@ final class HttpMetrics {
         this.stalled = Counter.builder("millrace.http.stalled.readers")
                 .description("Clients cut off for not reading their response")
                 .register(registry);
+        this.turnedAway = Counter.builder("millrace.http.turned.away")
+                .description("Sockets and streams closed for want of room to read their request")
+                .register(registry);
+        gauge("client.memory.bytes", "Memory set aside for clients' sockets, requests and buffers", memory.bytes::used);
+        gauge("client.memory.limit.bytes", "The most that can be set aside for clients", memory.bytes::maximum);
         gauge("connections", "Open client sockets", connections::get);
         gauge("admitted.requests", "Requests that count against a limit", initial::used, "limit", "initial");
         gauge("admitted.requests", "Requests that count against a limit", existing::used, "limit", "existing");
@@ -66,6 +73,10 @@ final class HttpMetrics {
         }
         timer.record(nanos, NANOSECONDS);
         bodyBytes.increment((double) bytes);
+    }
+
+    void turnedAway() {
+        turnedAway.increment();
     }
 
     void stalled() {

@@ -25,7 +25,9 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import millrace.console.WebConsole;
 import millrace.engine.ShapeService;
 import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
@@ -55,14 +57,19 @@ public final class HttpServer implements AutoCloseable {
      * Starts listening.
      *
      * @param push null to leave pushing off
+     * @param console null to leave the console off
      * @throws MillraceException if a port cannot be bound or the certificate cannot be used
      */
     public static HttpServer start(
-            HttpSettings settings, ShapeService shapes, @Nullable PushService push, PrometheusMeterRegistry registry) {
+            HttpSettings settings,
+            ShapeService shapes,
+            @Nullable PushService push,
+            @Nullable WebConsole console,
+            PrometheusMeterRegistry registry) {
         SslContext tls = settings.tls() == null
                 ? null
                 : Certificates.load(settings.tls(), ApplicationProtocolNames.HTTP_2, ApplicationProtocolNames.HTTP_1_1);
-        var server = new HttpServer(Services.create(settings, shapes, push, registry));
+        var server = new HttpServer(Services.create(settings, shapes, push, console, registry));
         try {
             Integer metricsPort = settings.metricsPort();
             server.port = server.listen(settings.port(), tls, Route.forClients(metricsPort == null));
@@ -81,15 +88,30 @@ public final class HttpServer implements AutoCloseable {
         return port;
     }
 
-    /** Answers the clients that are waiting, then stops. Call it before closing the shape service. */
+    /** Has health say that the server is stopping. Everything else is still served. */
+    public void becomeUnready() {
+        services.phase().compareAndSet(Phase.SERVING, Phase.UNREADY);
+    }
+
+    /** Answers the clients that are waiting and refuses new requests. Completes when those under way have finished. */
+    public CompletableFuture<Void> drain() {
+        var drained = new CompletableFuture<Void>();
+        services.phase().set(Phase.DRAINING);
+        clients.forEach(client -> client.pipeline().fireUserEventTriggered(Connection.Event.SERVER_CLOSING));
+        clients.newCloseFuture().addListener(_ -> drained.complete(null));
+        return drained;
+    }
+
+    /** Stops, after a brief {@link #drain} if there has been none. Call it before closing the shape service. */
     @Override
     public void close() {
         if (closed.getAndSet(true)) {
             return;
         }
         listeners.forEach(listener -> listener.close().awaitUninterruptibly());
-        clients.forEach(client -> client.pipeline().fireUserEventTriggered(Connection.Event.SERVER_CLOSING));
-        clients.newCloseFuture().awaitUninterruptibly(GRACE.toMillis(), MILLISECONDS);
+        if (services.phase().get() != Phase.DRAINING) {
+            drain().completeOnTimeout(null, GRACE.toMillis(), MILLISECONDS).join();
+        }
         loops.shutdownGracefully(0, GRACE.toSeconds(), SECONDS).awaitUninterruptibly();
         services.close();
     }

@@ -2,6 +2,7 @@ package millrace.http;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.Expiry;
 import com.github.benmanes.caffeine.cache.RemovalCause;
 import com.github.benmanes.caffeine.cache.Scheduler;
 import java.io.IOException;
@@ -37,6 +38,10 @@ final class PageCache {
         void release() {
             encoded.payload().release();
         }
+
+        boolean isFile() {
+            return encoded.payload() instanceof Payload.InFile;
+        }
     }
 
     /** Hears the outcome of a read, once, on its exchange's event loop. */
@@ -47,7 +52,7 @@ final class PageCache {
         void onLogGone();
     }
 
-    private record Key(String handle, LogOffset after, Form form) {}
+    private record Key(String source, LogOffset after, Form form) {}
 
     private record Waiter(Exchange exchange, Reader reader) {}
 
@@ -56,8 +61,9 @@ final class PageCache {
 
     private static final int FILE_WEIGHT = 256 << 10;
 
-    /** Lets go of the files of dropped logs. */
     private static final Duration MAX_AGE = Duration.ofMinutes(5);
+    /** An open file keeps its space after it is deleted, and a busy shape's snapshot is replaced every few seconds. */
+    private static final Duration MAX_FILE_AGE = Duration.ofSeconds(2);
 
     private final Cache<Key, Entry> cache;
     private final ConcurrentMap<Key, List<Waiter>> loading = new ConcurrentHashMap<>();
@@ -70,7 +76,7 @@ final class PageCache {
         this.cache = Caffeine.newBuilder()
                 .maximumWeight(maxBytes)
                 .weigher((Key _, Entry entry) -> weigh(entry))
-                .expireAfterWrite(MAX_AGE)
+                .expireAfter(Expiry.writing((Key _, Entry entry) -> entry.isFile() ? MAX_FILE_AGE : MAX_AGE))
                 .scheduler(Scheduler.systemScheduler())
                 .executor(Runnable::run)
                 .removalListener((@Nullable Key _, @Nullable Entry entry, RemovalCause _) -> {
@@ -83,7 +89,7 @@ final class PageCache {
 
     /** Gets the page that follows {@code after}. The reader hears at once if that takes no waiting. */
     void read(ShapeFeed shape, LogOffset after, LogOffset head, Form form, Exchange exchange, Reader reader) {
-        var key = new Key(shape.handle(), after, form);
+        var key = new Key(shape.sourceOf(after), after, form);
         Entry entry = cached(key, head);
         if (entry == null && !loading.containsKey(key)) {
             entry = fromMemory(shape.log(), key, head);
@@ -188,7 +194,8 @@ final class PageCache {
     }
 
     private static int weigh(Entry entry) {
-        Payload payload = entry.encoded().payload();
-        return payload instanceof Payload.InFile ? FILE_WEIGHT : (int) Math.max(MIN_WEIGHT, payload.length());
+        return entry.isFile()
+                ? FILE_WEIGHT
+                : (int) Math.max(MIN_WEIGHT, entry.encoded().payload().length());
     }
 }

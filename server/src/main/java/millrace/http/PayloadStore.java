@@ -48,12 +48,17 @@ final class PayloadStore {
     }
 
     /** Makes a payload of a buffer's bytes. The caller still releases the buffer. May block unless it is small. */
-    Payload keep(ByteBuf buffer) throws IOException {
+    Payload keep(ByteBuf buffer) {
         int length = buffer.readableBytes();
         if (length <= SMALL_BYTES) {
             memory.take(length);
         } else if (!memory.tryTake(length)) {
-            return spill(buffer);
+            try {
+                return spill(buffer);
+            } catch (IOException e) {
+                LOG.warn("Cannot keep a response in a temporary file: {}", e.toString());
+                throw Workers.overloaded();
+            }
         }
         buffer.capacity(length).retain();
         return new Payload.InMemory(buffer, () -> {

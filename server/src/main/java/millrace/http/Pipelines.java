@@ -1,5 +1,8 @@
 package millrace.http;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
@@ -25,6 +28,7 @@ import io.netty.handler.ssl.ApplicationProtocolNames;
 import io.netty.handler.ssl.ApplicationProtocolNegotiationHandler;
 import io.netty.handler.ssl.SslContext;
 import io.netty.util.AsciiString;
+import io.netty.util.AttributeKey;
 import java.util.function.Consumer;
 import millrace.http.Connection.Transport;
 import org.jspecify.annotations.Nullable;
@@ -36,6 +40,11 @@ import org.jspecify.annotations.Nullable;
 final class Pipelines extends ChannelInitializer<Channel> {
     /** Each shape that a page follows holds a stream open, and a proxy may carry many pages. */
     private static final int MAX_STREAMS = 1000;
+
+    private static final AttributeKey<Allowance> ALLOWANCE = AttributeKey.valueOf("allowance");
+    private static final byte[] NO_ROOM =
+            "HTTP/1.1 503 Service Unavailable\r\nretry-after: 5\r\ncache-control: no-store\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
+                    .getBytes(US_ASCII);
 
     private final Services services;
     private final Router router;
@@ -51,6 +60,13 @@ final class Pipelines extends ChannelInitializer<Channel> {
 
     @Override
     protected void initChannel(Channel socket) {
+        var allowance = new Allowance(services.memory(), socket);
+        if (!allowance.takeSocket()
+                || !allowance.take(Allowance.CHANNEL_BYTES + (tls == null ? 0 : Allowance.PROTOCOL_BYTES))) {
+            turnAway(socket);
+            return;
+        }
+        socket.attr(ALLOWANCE).set(allowance);
         clients.add(socket);
         services.metrics().track(socket);
         var watchdog = Watchdog.guard(socket, services);
@@ -59,6 +75,16 @@ final class Pipelines extends ChannelInitializer<Channel> {
         } else {
             socket.pipeline().addLast(tls.newHandler(socket.alloc()), new Negotiation(watchdog));
         }
+    }
+
+    /** With no room to read a request in, the answer is a guess at the protocol, and may not arrive. */
+    @SuppressWarnings("FutureReturnValueIgnored") // Nothing follows a close.
+    private void turnAway(Channel socket) {
+        services.metrics().turnedAway();
+        if (tls == null) {
+            socket.writeAndFlush(Unpooled.wrappedBuffer(NO_ROOM));
+        }
+        socket.close();
     }
 
     private void cleartext(ChannelPipeline pipeline, Watchdog watchdog) {
@@ -81,6 +107,7 @@ final class Pipelines extends ChannelInitializer<Channel> {
     }
 
     private void leaveHttp1(ChannelPipeline pipeline, Watchdog watchdog) {
+        pipeline.remove(HeadMeter.class);
         pipeline.remove(RequestReader.class);
         pipeline.remove(Connection.class);
         multiplex(pipeline, watchdog);
@@ -88,7 +115,24 @@ final class Pipelines extends ChannelInitializer<Channel> {
 
     private void multiplex(ChannelPipeline pipeline, Watchdog watchdog) {
         var socket = new Http2Socket(watchdog);
+        Allowance shared = pipeline.channel().attr(ALLOWANCE).get();
+        if (!shared.take(Allowance.PROTOCOL_BYTES)) {
+            services.metrics().turnedAway();
+            var _ = pipeline.close();
+        }
+        pipeline.addBefore(
+                pipeline.context(Http2FrameCodec.class).name(), null, new FrameMeter(shared, services.metrics()));
         ChannelHandler streams = initializer(stream -> {
+            var allowance = new Allowance(services.memory(), stream);
+            if (shared.isOverdrawn()) {
+                allowance.overdraw();
+            }
+            if (!allowance.take(Allowance.CHANNEL_BYTES)) {
+                services.metrics().turnedAway();
+                var _ = stream.close();
+                return;
+            }
+            stream.attr(ALLOWANCE).set(allowance);
             clients.add(stream);
             socket.track(stream);
             stream.pipeline().addLast(new Http2StreamFrameToHttpObjectCodec(true));
@@ -98,9 +142,14 @@ final class Pipelines extends ChannelInitializer<Channel> {
     }
 
     private void serve(ChannelPipeline pipeline, Transport transport, Watchdog watchdog) {
-        pipeline.addLast(
-                new RequestReader(BodyRules.ordinary(services), router::rulesFor),
-                new Connection(services, router, transport, watchdog));
+        Allowance allowance = pipeline.channel().attr(ALLOWANCE).get();
+        var reader = new RequestReader(allowance, BodyRules.ordinary(services), router::rulesFor);
+        if (transport == Transport.CLEARTEXT) {
+            pipeline.addFirst(new HeadMeter(reader));
+        } else if (transport == Transport.ENCRYPTED) {
+            pipeline.addBefore(pipeline.context(HttpServerCodec.class).name(), null, new HeadMeter(reader));
+        }
+        pipeline.addLast(reader, new Connection(services, router, transport, watchdog, reader, allowance));
     }
 
     private static HttpServerCodec http1Codec() {
@@ -144,6 +193,16 @@ final class Pipelines extends ChannelInitializer<Channel> {
                 multiplex(context.pipeline().addLast(http2Codec()), watchdog);
             } else {
                 serve(context.pipeline().addLast(http1Codec()), Transport.ENCRYPTED, watchdog);
+            }
+        }
+
+        /** A socket that has yet to shake hands has no request to finish. */
+        @Override
+        public void userEventTriggered(ChannelHandlerContext context, Object event) throws Exception {
+            if (event == Connection.Event.SERVER_CLOSING) {
+                var _ = context.close();
+            } else {
+                super.userEventTriggered(context, event);
             }
         }
 
@@ -204,6 +263,8 @@ final class Pipelines extends ChannelInitializer<Channel> {
         @Override
         public void userEventTriggered(ChannelHandlerContext context, Object event) {
             if (event == Connection.Event.SERVER_CLOSING) {
+                // Whoever is stopping the server says how long that may take.
+                context.pipeline().get(Http2FrameCodec.class).gracefulShutdownTimeoutMillis(-1);
                 context.close(); // Sends GOAWAY, then waits for the open streams.
             } else {
                 context.fireUserEventTriggered(event);

@@ -13,9 +13,10 @@ enum RequestKind {
     DELETE,
     PUSH,
     HEALTH,
+    CONSOLE,
     OTHER;
 
     boolean isForShape() {
-        return this != PUSH && this != HEALTH && this != OTHER;
+        return this != PUSH && this != HEALTH && this != CONSOLE && this != OTHER;
     }
 }

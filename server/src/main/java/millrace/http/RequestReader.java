@@ -3,12 +3,15 @@ package millrace.http;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.handler.codec.http.DefaultHttpRequest;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpObject;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpUtil;
+import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.handler.codec.http.TooLongHttpHeaderException;
 import io.netty.handler.codec.http.TooLongHttpLineException;
@@ -25,6 +28,7 @@ final class RequestReader extends SimpleChannelInboundHandler<HttpObject> {
     static final int MAX_HEADER_BYTES = 64 << 10;
     static final int MAX_BODY_BYTES = 1 << 20;
 
+    private static final int USUAL_HEADERS = 32;
     private static final byte[] NO_BODY = {};
     private static final Refusal LONG_LINE = new Refusal(
             HttpResponseStatus.REQUEST_URI_TOO_LONG,
@@ -36,6 +40,11 @@ final class RequestReader extends SimpleChannelInboundHandler<HttpObject> {
     private static final Refusal BUSY =
             new Refusal(HttpResponseStatus.SERVICE_UNAVAILABLE, "Too many request bodies are arriving. Try again.");
 
+    static final Refusal CROWDED = new Refusal(
+            HttpResponseStatus.SERVICE_UNAVAILABLE,
+            "The server has as many clients as its memory and files allow. Try again.");
+
+    private final Allowance allowance;
     private final Function<HttpRequest, BodyRules> rulesFor;
     private BodyRules rules;
     private @Nullable HttpRequest request;
@@ -47,14 +56,47 @@ final class RequestReader extends SimpleChannelInboundHandler<HttpObject> {
 
     private boolean refused;
 
-    RequestReader(BodyRules ordinary, Function<HttpRequest, BodyRules> rulesFor) {
+    private long pieces;
+    private @Nullable ChannelHandlerContext own;
+
+    RequestReader(Allowance allowance, BodyRules ordinary, Function<HttpRequest, BodyRules> rulesFor) {
         super(HttpObject.class);
+        this.allowance = allowance;
         this.rules = ordinary;
         this.rulesFor = rulesFor;
     }
 
+    boolean hasRefused() {
+        return refused;
+    }
+
+    /** Whether a request's head has come, and its body has not. */
+    boolean isMidRequest() {
+        return request != null;
+    }
+
+    /** How many the codec has handed over. */
+    long pieces() {
+        return pieces;
+    }
+
+    /** Refuses a request that is still arriving, if there is no room for what has come of it. */
+    void noteUnfinishedHead(long bytes) {
+        if (own != null && !refused && !allowance.takeForHead(bytes)) {
+            refused = true;
+            var unknown = new DefaultHttpRequest(HttpVersion.HTTP_1_1, HttpMethod.GET, "/");
+            own.fireChannelRead(new Request(Request.Head.of(unknown), unknown.uri(), null, NO_BODY, CROWDED));
+        }
+    }
+
+    @Override
+    public void handlerAdded(ChannelHandlerContext context) {
+        own = context;
+    }
+
     @Override
     protected void channelRead0(ChannelHandlerContext context, HttpObject piece) {
+        pieces++;
         if (piece instanceof HttpRequest start) {
             request = start;
         }
@@ -64,7 +106,7 @@ final class RequestReader extends SimpleChannelInboundHandler<HttpObject> {
         }
         Refusal refusal = take(context, piece);
         if (refusal != null || piece instanceof LastHttpContent) {
-            byte[] bytes = size == body.length ? body : Arrays.copyOf(body, size);
+            byte[] bytes = refusal != null ? NO_BODY : size == body.length ? body : Arrays.copyOf(body, size);
             refused = refusal != null;
             request = null;
             dropBody();
@@ -76,6 +118,7 @@ final class RequestReader extends SimpleChannelInboundHandler<HttpObject> {
 
     @Override
     public void handlerRemoved(ChannelHandlerContext context) {
+        own = null;
         dropBody();
     }
 
@@ -91,6 +134,9 @@ final class RequestReader extends SimpleChannelInboundHandler<HttpObject> {
             if (start.uri().length() > MAX_LINE_BYTES) {
                 return LONG_LINE; // HTTP/2 limits only the sum of the path and the headers.
             }
+            if (!allowance.takeForHead(weigh(start)) || allowance.isOverdrawn()) {
+                return CROWDED;
+            }
             rules = rulesFor.apply(start);
             long length = HttpUtil.getContentLength(start, 0L);
             if (length > rules.maxBytes()) {
@@ -104,6 +150,17 @@ final class RequestReader extends SimpleChannelInboundHandler<HttpObject> {
             }
         }
         return piece instanceof HttpContent part && part.content().isReadable() ? append(part.content()) : null;
+    }
+
+    /** Headers weigh less than the URL, since a request that waits keeps few of them. */
+    private static long weigh(HttpRequest head) {
+        long chars = 0;
+        for (var headers = head.headers().iteratorCharSequence(); headers.hasNext(); ) {
+            var header = headers.next();
+            chars += header.getKey().length() + header.getValue().length();
+        }
+        return HeadMeter.weigh(
+                head.uri().length() + chars / 2, Math.max(0, head.headers().size() - USUAL_HEADERS));
     }
 
     private @Nullable Refusal append(ByteBuf part) {

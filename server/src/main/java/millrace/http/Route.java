@@ -10,6 +10,8 @@ enum Route {
     PUSH("/v1/push/"),
     HEALTH("/v1/health"),
     METRICS("/metrics"),
+    /** With every path under it. */
+    CONSOLE("/console"),
     ROOT("/");
 
     private final String path;
@@ -19,7 +21,7 @@ enum Route {
     }
 
     static List<Route> forClients(boolean withMetrics) {
-        return withMetrics ? List.of(values()) : List.of(SHAPE, PUSH, HEALTH, ROOT);
+        return withMetrics ? List.of(values()) : List.of(SHAPE, PUSH, HEALTH, CONSOLE, ROOT);
     }
 
     static List<Route> forOperators() {
@@ -42,17 +44,18 @@ enum Route {
         return mark < 0 ? target.length() : mark;
     }
 
-    /** The source that a target of {@link #PUSH} names. */
-    static String source(String target, int end) {
-        String path = normalize(target.substring(0, end));
-        return path == null ? "" : path.substring(PUSH.path.length());
+    /** What follows this route's path in a target that resolved to it, without a leading slash. */
+    String rest(String target, int end) {
+        String whole = normalize(target.substring(0, end));
+        String rest = whole == null ? "" : whole.substring(path.length());
+        return rest.startsWith("/") ? rest.substring(1) : rest;
     }
 
     private static @Nullable Route exactly(List<Route> routes, String target, int end) {
         for (Route route : routes) {
             boolean fits = route == PUSH
                     ? end > route.path.length() && target.lastIndexOf('/', end - 1) < route.path.length()
-                    : end == route.path.length();
+                    : end == route.path.length() || (route == CONSOLE && target.startsWith("/", route.path.length()));
             if (fits && target.startsWith(route.path)) {
                 return route;
             }

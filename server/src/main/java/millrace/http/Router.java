@@ -19,18 +19,19 @@ import java.io.IOException;
 import java.security.MessageDigest;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import millrace.console.WebConsole;
 import millrace.engine.ShapeService.Health;
 import millrace.push.PushService;
 import millrace.shape.ShapeRequest;
 import org.jspecify.annotations.Nullable;
 
-/** Sends each request to its route, and answers the simple ones. Only {@link #guarded} leads to any shape. */
+/** Sends each request to its route, and answers the simple ones. Only the secret leads to any shape. */
 final class Router {
     private static final byte[] ACTIVE = "{\"status\":\"active\"}".getBytes(UTF_8);
     private static final byte[] STARTING = "{\"status\":\"starting\"}".getBytes(UTF_8);
     private static final byte[] WAITING = "{\"status\":\"waiting\"}".getBytes(UTF_8);
     private static final AsciiString NEVER_CACHE = AsciiString.cached("no-cache, no-store, must-revalidate");
-    private static final String PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
+    static final String PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
     private static final int PREFLIGHT_SECONDS = 86_400;
 
     private final Services services;
@@ -49,14 +50,17 @@ final class Router {
     }
 
     void route(Exchange exchange, Request request) {
-        if (request.refusal() != null) {
-            Errors.sendUnreadable(
-                    exchange, request.refusal().status(), request.refusal().message());
-            return;
-        }
         String target = request.target();
         int pathEnd = Route.pathEnd(target);
+        Request.Refusal refusal = request.refusal();
+        if (refusal != null && !isServedDespite(refusal, target, pathEnd)) {
+            Errors.sendUnreadable(exchange, refusal.status(), refusal.message());
+            return;
+        }
         Route route = Route.resolve(routes, target, pathEnd);
+        if (route != Route.HEALTH && exchange.isTooLate()) {
+            throw Errors.closing();
+        }
         HttpMethod method = request.head().method();
         boolean reading = method.equals(HttpMethod.GET) || method.equals(HttpMethod.HEAD);
         switch (route) {
@@ -76,15 +80,29 @@ final class Router {
                     Errors.sendNotFound(exchange);
                 } else {
                     PushCall.answer(
-                            exchange, push, request, Route.source(target, pathEnd), Query.parse(target, pathEnd + 1));
+                            exchange, push, request, route.rest(target, pathEnd), Query.parse(target, pathEnd + 1));
                 }
             }
             case null -> Errors.sendNotFound(exchange);
             case Route _ when !reading -> Errors.sendNotFound(exchange);
             case HEALTH -> health(exchange);
             case METRICS -> metrics(exchange);
+            case CONSOLE -> {
+                WebConsole console = services.console();
+                if (console == null) {
+                    Errors.sendNotFound(exchange);
+                } else {
+                    ConsoleCall.answer(exchange, console, request, guess -> secret == null || matches(guess, secret));
+                }
+            }
             case ROOT -> exchange.send(HttpResponseStatus.OK, exchange.headers(), Content.NOTHING);
         }
+    }
+
+    /** A server that is only crowded must not be taken for dead, and its metrics say that it is crowded. */
+    private boolean isServedDespite(Request.Refusal refusal, String target, int pathEnd) {
+        Route route = refusal.equals(RequestReader.CROWDED) ? Route.resolve(routes, target, pathEnd) : null;
+        return route == Route.HEALTH || route == Route.METRICS;
     }
 
     private void guarded(Exchange exchange, Request request, Query query) {
@@ -154,6 +172,10 @@ final class Router {
 
     private void health(Exchange exchange) {
         exchange.classify(RequestKind.HEALTH);
+        if (services.phase().get() != Phase.SERVING) {
+            Errors.sendStopping(exchange);
+            return;
+        }
         Health health = services.shapes().health();
         exchange.send(
                 health == Health.ACTIVE ? HttpResponseStatus.OK : HttpResponseStatus.ACCEPTED,

@@ -9,13 +9,21 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadPoolExecutor;
 import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
+import millrace.metrics.Heap;
 
 /** The threads for work that would stall an event loop. Short jobs have their own, so they never queue behind gzip. */
 final class Workers {
     private static final int MAX_QUEUED = 65_536;
 
-    private final ThreadPoolExecutor pages =
-            pool("http-page", Math.max(4, Runtime.getRuntime().availableProcessors()));
+    /** A chunk of the usual size, as it is stored and as it is sent. */
+    private static final int HEAP_BYTES_PER_PAGE = 20 << 20;
+
+    private final ThreadPoolExecutor pages = pool(
+            "http-page",
+            Math.clamp(
+                    Heap.share(6) / HEAP_BYTES_PER_PAGE,
+                    1,
+                    Math.max(4, Runtime.getRuntime().availableProcessors())));
     private final ThreadPoolExecutor chores = pool("http-io", 2);
 
     static MillraceException overloaded() {

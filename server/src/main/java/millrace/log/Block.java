@@ -74,10 +74,11 @@ final class Block {
             end += parts[2 * i].length + parts[2 * i + 1].length;
             out.addLong(offsets[2 * i]).addLong(offsets[2 * i + 1]).addInt(end);
         }
+        tip.settled().addTo(tip.written().addTo(out));
         out.addLong(tip.committed().position())
                 .addLong(tip.committed().op())
                 .addLong(tip.chunkBytes())
-                .addInt(count);
+                .addInt(count | StoredBlock.MEASURED);
     }
 
     private static final class View implements Run {

@@ -24,6 +24,6 @@ public sealed interface Body {
         }
     }
 
-    /** A whole, immutable file. It is deleted with its log, so opening it can fail. */
+    /** A whole, immutable file. It is deleted with its snapshot, so opening it can fail. */
     record InFile(Path path, long length) implements Body {}
 }

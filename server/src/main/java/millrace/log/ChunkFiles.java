@@ -10,7 +10,10 @@ import java.util.Set;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
-/** Where snapshot chunks lie: {@code <log>/<number>.json}, or the key-value store for a small last one. */
+/**
+ * Where snapshot chunks lie: {@code <log>/<number>.json} for a first load, {@code <log>-<base>/<number>.json} for a
+ * compaction's, or the key-value store for a small last one.
+ */
 final class ChunkFiles {
     private final Path root;
     private final KeyValueStore keyValues;
@@ -20,33 +23,33 @@ final class ChunkFiles {
         this.keyValues = keyValues;
     }
 
-    Path folder(long log) {
-        return root.resolve(Long.toString(log));
+    Path folder(long log, long base) {
+        return root.resolve(base == 0 ? Long.toString(log) : log + "-" + base);
     }
 
-    Path file(long log, int number) {
-        return folder(log).resolve(number + ".json");
+    Path file(long log, long base, int number) {
+        return folder(log, base).resolve(number + ".json");
     }
 
     Path root() {
         return root;
     }
 
-    Page page(long log, int number, Chunk chunk) {
-        return new Page(new Body.InFile(file(log, number), chunk.length()), new LogOffset(0, number), true);
+    Page page(long log, long base, int number, Chunk chunk) {
+        return new Page(new Body.InFile(file(log, base, number), chunk.length()), new LogOffset(0, number), true);
     }
 
     /** As {@link #page}, but checks that the file is whole, by checksum if an earlier process wrote it, and fetches an inline chunk. */
-    Page read(long log, int number, Chunk chunk) {
+    Page read(long log, long base, int number, Chunk chunk) {
         if (chunk.inline()) {
-            byte[] bytes = keyValues.get(Keys.inlineChunk(log));
+            byte[] bytes = keyValues.get(Keys.inlineChunk(log, base));
             if (bytes == null) {
                 throw new StorageException(StorageException.Kind.DAMAGED, "a snapshot chunk is missing");
             }
             return new Page(new Body.InMemory(bytes), new LogOffset(0, number), true);
         }
-        verify(file(log, number), chunk);
-        return page(log, number, chunk);
+        verify(file(log, base, number), chunk);
+        return page(log, base, number, chunk);
     }
 
     private static void verify(Path path, Chunk chunk) {

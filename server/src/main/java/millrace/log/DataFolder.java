@@ -8,14 +8,17 @@ import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.stream.IntStream;
 import millrace.change.Spill;
 import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
 
 /** The folder that holds everything stored, locked against other processes while this is open. */
 public final class DataFolder implements Spill.Factory, AutoCloseable {
-    private static final int FORMAT = 1;
+    private static final int FORMAT = 2;
     private static final String FORMAT_PREFIX = "format-";
+    /** Every version locks the first format's mark, so that an old process and a new one exclude each other. */
+    private static final String LOCK = FORMAT_PREFIX + 1;
 
     /** Apart from the operator's folder, so that discarding it can never take another program's files. */
     private final Path root;
@@ -34,22 +37,26 @@ public final class DataFolder implements Spill.Factory, AutoCloseable {
             if (!Files.isWritable(root)) {
                 throw new IOException("permission denied");
             }
-            // The version is a file's name, which no torn write can damage.
-            try (var marks = Files.newDirectoryStream(root, FORMAT_PREFIX + "*")) {
-                for (Path mark : marks) {
-                    if (!mark.endsWith(FORMAT_PREFIX + FORMAT)) {
-                        throw new MillraceException(
-                                ErrorCode.MISCONFIGURED,
-                                "%s was written by a newer Millrace (%s). Upgrade, or give --data-dir an empty folder."
-                                        .formatted(dataDir, mark.getFileName()));
-                    }
-                }
-            }
+            requireKnownFormat(root);
         } catch (IOException e) {
             throw new MillraceException(
                     ErrorCode.MISCONFIGURED,
                     "Cannot write to %s (%s). Give --data-dir a folder that this user can write to."
                             .formatted(dataDir, e.getMessage()));
+        }
+    }
+
+    /** Each format that has been written leaves a mark. It is a file's name, which no torn write can damage. */
+    private static void requireKnownFormat(Path root) throws IOException {
+        try (var marks = Files.newDirectoryStream(root, FORMAT_PREFIX + "*")) {
+            for (Path mark : marks) {
+                if (IntStream.rangeClosed(1, FORMAT).noneMatch(known -> mark.endsWith(FORMAT_PREFIX + known))) {
+                    throw new MillraceException(
+                            ErrorCode.MISCONFIGURED,
+                            "%s was written by a newer Millrace (%s, and this one reads up to %s). Upgrade, or give --data-dir an empty folder."
+                                    .formatted(root.getParent(), mark.getFileName(), FORMAT_PREFIX + FORMAT));
+                }
+            }
         }
     }
 
@@ -60,8 +67,7 @@ public final class DataFolder implements Spill.Factory, AutoCloseable {
     public static DataFolder lock(Path dataDir) {
         Path root = rootOf(dataDir);
         try {
-            FileChannel lock =
-                    FileChannel.open(Files.createDirectories(root).resolve(FORMAT_PREFIX + FORMAT), CREATE, WRITE);
+            FileChannel lock = FileChannel.open(Files.createDirectories(root).resolve(LOCK), CREATE, WRITE);
             var folder = new DataFolder(root, lock);
             try {
                 folder.claim();
@@ -78,6 +84,10 @@ public final class DataFolder implements Spill.Factory, AutoCloseable {
     private void claim() throws IOException {
         try {
             if (lock.tryLock() != null) {
+                // A newer process may have had the folder while this one waited for it.
+                requireKnownFormat(root);
+                // The store syncs the folder as it opens, before it writes anything in this format.
+                Files.write(root.resolve(FORMAT_PREFIX + FORMAT), new byte[0]);
                 Disk.deleteTree(scratch());
                 Files.createDirectories(scratch());
                 return;

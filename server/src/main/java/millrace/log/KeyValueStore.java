@@ -9,8 +9,10 @@ import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.BlockBasedTableConfig;
 import org.rocksdb.BloomFilter;
+import org.rocksdb.CompactRangeOptions;
 import org.rocksdb.CompressionType;
 import org.rocksdb.InfoLogLevel;
+import org.rocksdb.MutableColumnFamilyOptions;
 import org.rocksdb.NativeLibraryLoader;
 import org.rocksdb.Options;
 import org.rocksdb.RocksDB;
@@ -26,6 +28,11 @@ final class KeyValueStore implements AutoCloseable {
     /** Larger values go to blob files, which compaction does not rewrite at each level. */
     private static final long BLOB_BYTES = 1024;
 
+    /** The oldest part of the blob files, from which RocksDB's own compactions move what is live. */
+    private static final double USUAL_BLOB_CUTOFF = 0.25;
+    /** The list of files is written afresh at this size. It grows with each flush. */
+    private static final long MANIFEST_BYTES = 256 << 10;
+
     private static boolean libraryLoaded;
 
     /** Native handles must not be freed under a reader. */
@@ -35,6 +42,9 @@ final class KeyValueStore implements AutoCloseable {
     private final Options options = new Options();
     private final WriteOptions synced = new WriteOptions().setSync(true);
     private final WriteOptions unsynced = new WriteOptions();
+    private final CompactRangeOptions rewriting = new CompactRangeOptions()
+            .setExclusiveManualCompaction(false)
+            .setBottommostLevelCompaction(CompactRangeOptions.BottommostLevelCompaction.kForceOptimized);
     private final RocksDB db;
     private boolean closed;
 
@@ -62,6 +72,7 @@ final class KeyValueStore implements AutoCloseable {
                 .setEnableBlobGarbageCollection(true)
                 .setTableFormatConfig(new BlockBasedTableConfig().setFilterPolicy(bloom))
                 .setAllowFAllocate(false)
+                .setMaxManifestFileSize(MANIFEST_BYTES)
                 .setMaxOpenFiles(512)
                 .setInfoLogLevel(InfoLogLevel.WARN_LEVEL)
                 .setKeepLogFileNum(2);
@@ -115,6 +126,17 @@ final class KeyValueStore implements AutoCloseable {
         });
     }
 
+    /** The value of the first entry that starts with {@code prefix} and is not before {@code from}. */
+    byte @Nullable [] first(byte[] prefix, byte[] from) {
+        return this.<byte @Nullable []>access(() -> {
+            try (RocksIterator entries = db.newIterator()) {
+                entries.seek(from);
+                entries.status();
+                return isWithin(entries, prefix) ? entries.value() : null;
+            }
+        });
+    }
+
     /** The value of the last entry that starts with {@code prefix} and is not after {@code to}. */
     byte @Nullable [] last(byte[] prefix, byte[] to) {
         return this.<byte @Nullable []>access(() -> {
@@ -143,6 +165,38 @@ final class KeyValueStore implements AutoCloseable {
                 return true;
             }
         });
+    }
+
+    /** Writes all live data to new files and deletes the old ones. Reads and writes go on meanwhile. */
+    void rewriteFiles() {
+        access(() -> {
+            // A blob file goes only once nothing in it is live, so all that is must move.
+            setBlobCutoff(1);
+            try {
+                db.compactRange(db.getDefaultColumnFamily(), null, null, rewriting);
+            } finally {
+                setBlobCutoff(USUAL_BLOB_CUTOFF);
+            }
+            return true;
+        });
+    }
+
+    private void setBlobCutoff(double share) throws RocksDBException {
+        db.setOptions(MutableColumnFamilyOptions.builder()
+                .setBlobGarbageCollectionAgeCutoff(share)
+                .build());
+    }
+
+    /** Makes {@link #rewriteFiles} fail, now and from now on. */
+    void cancelRewrites() {
+        lifetime.readLock().lock();
+        try {
+            if (!closed) {
+                rewriting.setCanceled(true);
+            }
+        } finally {
+            lifetime.readLock().unlock();
+        }
     }
 
     private <T extends @Nullable Object> T access(Access<T> access) {
@@ -182,6 +236,7 @@ final class KeyValueStore implements AutoCloseable {
     }
 
     private void closeOptions() {
+        rewriting.close();
         synced.close();
         unsynced.close();
         options.close();

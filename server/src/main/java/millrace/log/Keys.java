@@ -11,8 +11,10 @@ import millrace.types.Bytes;
  * 'r' name                    a record of the engine's
  * 's' log                     a sealed log: its snapshot's chunks and its owner's definition
  * 'u' log                     a log that has written data but is not sealed
+ * 'h' log                     the history of a log that was compacted, which replaces the chunks in 's'
  * 'd' log 'b' position op     a block of messages, under its last offset
  * 'd' log 'i'                 the last chunk of the snapshot, if it is small
+ * 'd' log 'i' base            likewise for a compaction's snapshot
  * 'd' log 'm'                 how far its tallies have got
  * 'd' log 'n'                 its owner's note
  * 'd' log 't' digest          a tally
@@ -24,6 +26,7 @@ final class Keys {
     static final char RECORD = 'r';
     static final char SEALED = 's';
     static final char UNSEALED = 'u';
+    static final char HISTORY = 'h';
     static final char JOURNAL = 'j';
     private static final char DATA = 'd';
 
@@ -62,8 +65,13 @@ final class Keys {
         return data(log, 'b').addLong(last.position()).addLong(last.op()).toArray();
     }
 
-    static byte[] inlineChunk(long log) {
-        return data(log, 'i').toArray();
+    /** Follows the key of a block that ends at an offset, and precedes those of all later blocks. */
+    static byte[] blockAfter(long log, LogOffset offset) {
+        return new Bytes(27).add(block(log, offset)).add(0).toArray();
+    }
+
+    static byte[] inlineChunk(long log, long base) {
+        return (base == 0 ? data(log, 'i') : data(log, 'i').addLong(base)).toArray();
     }
 
     static byte[] note(long log) {

@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
  * what the log already holds. A snapshot cannot be made again, so its last chunk and everything after it stay hidden
  * until the log is durable.
  *
+ * <p>A {@link Compaction} adds a later snapshot, and {@link Upkeep#trim} drops the past. Each snapshot is a way into the
+ * same messages: see {@link #from}. As a {@link LogReader} the log is entered by its first load.
+ *
  * <p>The engine thread appends, any thread reads, and the log's own monitor guards all mutable fields.
  */
 public final class Log implements LogReader {
@@ -33,21 +36,32 @@ public final class Log implements LogReader {
     private final LogStore store;
     private final long id;
     private State state;
-    private List<Chunk> chunks;
+    private History history;
 
     /** The ends of a chain of the blocks that are not stored yet. */
     private @Nullable Block oldest;
 
     private @Nullable Block newest;
 
-    private LogOffset stored;
+    private Tip stored;
     private LogOffset appended;
     private LogOffset committed;
     private long chunkBytes;
+    /** Two {@link Volume}s, unboxed since each append changes them. */
+    private long writtenBytes;
+
+    private long writtenObsoleteBytes;
+    private long settledBytes;
+    private long settledObsoleteBytes;
+    /** What readers have done since these were last taken. */
+    private boolean used;
+
+    private @Nullable LogOffset lowestAsked;
     private long heldAt = Long.MAX_VALUE;
     private @Nullable Watermark source;
     private long recoveredThrough;
     private @Nullable Set<Runnable> watchers;
+    private int lastWoken;
 
     /** The engine thread's notes of which of the store's lists this log is on. */
     boolean dirty;
@@ -55,13 +69,17 @@ public final class Log implements LogReader {
     boolean advanced;
     boolean sealed;
 
-    Log(LogStore store, long id, State state, List<Chunk> chunks, Tip tip) {
+    Log(LogStore store, long id, State state, History history, Tip tip) {
         this.store = store;
         this.id = id;
         this.state = state;
-        this.chunks = chunks;
+        this.history = history;
         sealed = state == State.OPEN;
-        stored = tip.appended();
+        stored = tip;
+        writtenBytes = tip.written().bytes();
+        writtenObsoleteBytes = tip.written().obsoleteBytes();
+        settledBytes = tip.settled().bytes();
+        settledObsoleteBytes = tip.settled().obsoleteBytes();
         appended = tip.appended();
         committed = tip.committed();
         chunkBytes = tip.chunkBytes();
@@ -71,13 +89,35 @@ public final class Log implements LogReader {
         return id;
     }
 
+    /** The id as clients see it, which no log of another node shares. */
+    public String name() {
+        return id + store.nameSuffix();
+    }
+
+    /** The position through which the newest snapshot has the changes: 0 until the first compaction. */
+    public synchronized long base() {
+        return history.current().base();
+    }
+
+    /** The log for readers who started from the snapshot that had this {@link #base}. */
+    public LogReader from(long base) {
+        return new EntryPoint(this, base);
+    }
+
+    /** Adds a message that makes no other obsolete. */
+    public void append(long position, long op, byte[] start, byte[] finish, boolean endsTransaction) {
+        append(position, op, start, finish, endsTransaction, 0);
+    }
+
     /**
      * Adds the message {@code start + finish}, which ends in {@link Page}'s separator. Neither array may change again.
      * Readers see a transaction's messages once the last is in. Engine thread only.
      *
      * @param op above 0, since clients use 0 to mean a whole transaction
+     * @param obsoleteBytes how much of it, and of earlier messages, a snapshot taken after it would not need
      */
-    public void append(long position, long op, byte[] start, byte[] finish, boolean endsTransaction) {
+    public void append(
+            long position, long op, byte[] start, byte[] finish, boolean endsTransaction, int obsoleteBytes) {
         var offset = new LogOffset(position, op);
         synchronized (this) {
             if (!offset.isAfter(appended) || state == State.CLOSING || state == State.GONE) {
@@ -86,14 +126,29 @@ public final class Log implements LogReader {
             Block block = newest == null || newest.isFrozen() ? addBlock() : newest;
             block.add(position, op, start, finish);
             appended = offset;
-            committed = endsTransaction ? offset : committed;
+            writtenBytes += start.length + finish.length;
+            writtenObsoleteBytes += obsoleteBytes;
+            if (endsTransaction) {
+                committed = offset;
+                settledBytes = writtenBytes;
+                settledObsoleteBytes = writtenObsoleteBytes;
+            }
             chunkBytes += start.length + finish.length;
             chunkBytes = chunkBytes >= store.chunkBytes() ? 0 : chunkBytes;
             if (chunkBytes == 0 || block.bytes() >= BLOCK_BYTES) {
-                block.freeze(new Tip(appended, committed, chunkBytes));
+                block.freeze(tip());
             }
         }
         store.noteAppend(this, start.length + Block.OVERHEAD_BYTES, endsTransaction);
+    }
+
+    private Tip tip() {
+        return new Tip(
+                appended,
+                committed,
+                chunkBytes,
+                new Volume(writtenBytes, writtenObsoleteBytes),
+                new Volume(settledBytes, settledObsoleteBytes));
     }
 
     private Block addBlock() {
@@ -136,7 +191,11 @@ public final class Log implements LogReader {
     }
 
     @Override
-    public synchronized Standing standing(LogOffset after) {
+    public Standing standing(LogOffset after) {
+        return standing(0, after);
+    }
+
+    synchronized Standing standing(long base, LogOffset after) {
         if (state == State.GONE) {
             return Standing.Gone.GONE;
         }
@@ -146,7 +205,11 @@ public final class Log implements LogReader {
         if (state == State.CLOSING) {
             return Standing.Unreached.PENDING;
         }
-        boolean inSnapshot = chunkAfter(after) < chunks.size();
+        if (!serves(base, after)) {
+            return Standing.Gone.GONE;
+        }
+        used = true;
+        boolean inSnapshot = chunk(base, after) != null;
         if (state == State.LOADING) {
             return inSnapshot ? new Standing.Behind(LogOffset.SNAPSHOT_END, 0) : Standing.Unreached.PENDING;
         }
@@ -154,7 +217,9 @@ public final class Log implements LogReader {
         long complete =
                 Math.min(Math.min(store.lastSeen(), heldAt), source == null ? Long.MAX_VALUE : source.through());
         long lastSeen = Math.max(complete, Math.max(recoveredThrough, committed.position()));
-        if (inSnapshot || committed.isAfter(normalize(after))) {
+        LogOffset from = normalize(base, after);
+        if (inSnapshot || committed.isAfter(from)) {
+            lowestAsked = lowestAsked == null || lowestAsked.isAfter(from) ? from : lowestAsked;
             return new Standing.Behind(committed, lastSeen);
         }
         if (after.position() <= lastSeen) {
@@ -174,21 +239,38 @@ public final class Log implements LogReader {
         return after.position() > 0 || after.op() == LogOffset.INFINITY ? Long.MAX_VALUE : after.op() + 1;
     }
 
-    private static LogOffset normalize(LogOffset after) {
-        return after.position() == 0 || after.op() == 0 ? new LogOffset(after.position(), LogOffset.INFINITY) : after;
+    /** The place among the messages that an offset means. It is never one that the reader's snapshot has. */
+    private static LogOffset normalize(long base, LogOffset after) {
+        if (after.position() <= base) {
+            return Generation.endOf(base);
+        }
+        return after.op() == 0 ? new LogOffset(after.position(), LogOffset.INFINITY) : after;
+    }
+
+    /** Whether all that follows an offset is still here. Once false, it stays so. */
+    private synchronized boolean serves(long base, LogOffset after) {
+        return chunkAfter(after) == Long.MAX_VALUE
+                ? !history.floor().isAfter(normalize(base, after))
+                : history.at(base) != null;
     }
 
     @Override
     public @Nullable Page readFromMemory(LogOffset after, LogOffset head) {
-        Chunk chunk = chunk(after);
+        return readFromMemory(0, after, head);
+    }
+
+    @Nullable
+    Page readFromMemory(long base, LogOffset after, LogOffset head) {
+        Chunk chunk = chunk(base, after);
         if (chunk != null) {
             boolean ready = chunk.verified() && !chunk.inline();
-            return ready ? store.chunks().page(id, (int) chunkAfter(after), chunk) : null;
+            return ready ? store.chunks().page(id, base, (int) chunkAfter(after), chunk) : null;
         }
-        var page = new PageBuilder(normalize(after), head);
+        LogOffset from = normalize(base, after);
+        var page = new PageBuilder(from, head);
         List<Run> runs;
         synchronized (this) {
-            if (stored.isAfter(normalize(after))) {
+            if (stored.appended().isAfter(from) || !serves(base, after)) {
                 return null;
             }
             runs = tailRuns();
@@ -199,22 +281,31 @@ public final class Log implements LogReader {
 
     @Override
     public @Nullable Page read(LogOffset after, LogOffset head) {
+        return read(0, after, head);
+    }
+
+    @Nullable
+    Page read(long base, LogOffset after, LogOffset head) {
         try {
-            Chunk chunk = chunk(after);
-            return chunk != null ? readChunk((int) chunkAfter(after), chunk) : readMessages(normalize(after), head);
+            Chunk chunk = chunk(base, after);
+            Page page = chunk != null
+                    ? readChunk(base, (int) chunkAfter(after), chunk)
+                    : readMessages(normalize(base, after), head);
+            // Asked afterwards, because a read that a trim overtakes finds later messages and no fault.
+            return serves(base, after) ? page : null;
         } catch (StorageException e) {
-            store.readFailed(this, e);
+            if (serves(base, after)) {
+                store.readFailed(this, e);
+            }
             return null;
         }
     }
 
-    private Page readChunk(int number, Chunk chunk) {
-        Page page = store.chunks().read(id, number, chunk);
+    private Page readChunk(long base, int number, Chunk chunk) {
+        Page page = store.chunks().read(id, base, number, chunk);
         if (!chunk.verified()) {
             synchronized (this) {
-                var checked = new ArrayList<>(chunks);
-                checked.set(number, chunk.asVerified());
-                chunks = List.copyOf(checked);
+                history = history.withVerified(base, number);
             }
         }
         return page;
@@ -248,15 +339,22 @@ public final class Log implements LogReader {
         return runs;
     }
 
-    private synchronized @Nullable Chunk chunk(LogOffset after) {
+    private synchronized @Nullable Chunk chunk(long base, LogOffset after) {
         long number = chunkAfter(after);
-        return number < chunks.size() ? chunks.get((int) number) : null;
+        Generation generation = number == Long.MAX_VALUE ? null : history.at(base);
+        return generation != null && number < generation.chunks().size()
+                ? generation.chunks().get((int) number)
+                : null;
     }
 
     @Override
     public void watch(LogOffset after, Standing known, Runnable wake) {
+        watch(0, after, known, wake);
+    }
+
+    void watch(long base, LogOffset after, Standing known, Runnable wake) {
         synchronized (this) {
-            Standing now = standing(after);
+            Standing now = standing(base, after);
             if (now.equals(known) || (now instanceof Standing.UpToDate && known instanceof Standing.UpToDate)) {
                 watchers = watchers == null ? new ObjectOpenHashSet<>(1) : watchers;
                 watchers.add(wake);
@@ -265,7 +363,7 @@ public final class Log implements LogReader {
                 }
                 // Progress on any table can bring such an offset within reach.
                 store.wakeOnProgress(this);
-                if (standing(after).equals(known)) {
+                if (standing(base, after).equals(known)) {
                     return;
                 }
                 watchers.remove(wake);
@@ -281,11 +379,24 @@ public final class Log implements LogReader {
         }
     }
 
+    /**
+     * A log at one moment, for operators.
+     *
+     * @param lastWoken how many watchers it had when it last woke any
+     */
+    public record Status(boolean loading, boolean held, int watchers, int lastWoken) {}
+
+    public synchronized Status status() {
+        return new Status(
+                state == State.LOADING, heldAt != Long.MAX_VALUE, watchers == null ? 0 : watchers.size(), lastWoken);
+    }
+
     /** Has those who watch it look again. */
     public void wake() {
         Set<Runnable> woken;
         synchronized (this) {
             woken = watchers;
+            lastWoken = woken == null ? lastWoken : woken.size();
             watchers = null;
         }
         if (woken != null) {
@@ -296,7 +407,7 @@ public final class Log implements LogReader {
     /** Ends the open block, and gives all that are not stored. */
     synchronized List<Block> freezeTail() {
         if (newest != null && !newest.isFrozen()) {
-            newest.freeze(new Tip(appended, committed, chunkBytes));
+            newest.freeze(tip());
         }
         var blocks = new ArrayList<Block>(1);
         for (Block block = oldest; block != null; block = block.next) {
@@ -308,21 +419,63 @@ public final class Log implements LogReader {
     /** Lets go of the oldest blocks, which the store now has. */
     synchronized void forget(List<Block> blocks) {
         if (oldest != null && !blocks.isEmpty()) {
-            stored = blocks.getLast().tip().appended();
+            stored = blocks.getLast().tip();
             oldest = blocks.getLast().next;
             newest = oldest == null ? null : newest;
         }
     }
 
-    synchronized List<Chunk> chunks() {
-        return chunks;
+    /** Whether anyone waits on it, or has looked at it since the last call. */
+    public synchronized boolean takeUsed() {
+        boolean was = used || watchers != null;
+        used = false;
+        return was;
+    }
+
+    /** The earliest place among the messages from which a reader had more to read, since the last call. */
+    public synchronized @Nullable LogOffset takeLowestAsked() {
+        LogOffset lowest = lowestAsked;
+        lowestAsked = null;
+        return lowest;
+    }
+
+    /** As of the last checkpoint. It reads nothing from the disk. */
+    public synchronized LogSize size() {
+        Generation current = history.current();
+        long snapshots = 0;
+        long files = 0;
+        for (Generation generation : history.generations()) {
+            snapshots += generation.bytes();
+            files += generation.fileBytes();
+        }
+        long snapshot = current.bytes();
+        long changes = stored.settled().bytes() - current.folded().bytes();
+        long obsolete = stored.settled().obsoleteBytes() - current.folded().obsoleteBytes();
+        long retired = snapshots - snapshot + current.folded().bytes() - history.droppedBytes();
+        return new LogSize(snapshot, changes, Math.min(obsolete, snapshot + changes), retired, files);
+    }
+
+    synchronized boolean isOpen() {
+        return state == State.OPEN;
+    }
+
+    synchronized Tip stored() {
+        return stored;
+    }
+
+    synchronized History history() {
+        return history;
+    }
+
+    synchronized void setHistory(History next) {
+        history = next;
     }
 
     void addChunk(Chunk chunk) {
         synchronized (this) {
-            var more = new ArrayList<>(chunks);
+            var more = new ArrayList<>(history.current().chunks());
             more.add(chunk);
-            chunks = List.copyOf(more);
+            history = History.of(more);
         }
         wake();
     }
@@ -331,7 +484,7 @@ public final class Log implements LogReader {
     void open(List<Chunk> allChunks) {
         synchronized (this) {
             if (state == State.LOADING) {
-                chunks = allChunks;
+                history = History.of(allChunks);
                 state = State.OPEN;
             }
         }

@@ -19,7 +19,7 @@ public interface LogReader {
 
     /**
      * Reads what follows {@code after}, to the end of its chunk or to {@code head}, which {@link Standing.Behind} gave.
-     * Returns null if the log was dropped meanwhile, or has just been found damaged and dropped.
+     * Returns null if that was dropped meanwhile, or the log has just been found damaged and dropped.
      */
     @Nullable
     Page read(LogOffset after, LogOffset head);

@@ -2,14 +2,11 @@ package millrace.log;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
+import java.security.SecureRandom;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -22,6 +19,7 @@ import java.util.concurrent.Executors;
 import java.util.function.BiConsumer;
 import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
+import millrace.metrics.Heap;
 import millrace.types.Bytes;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.RocksDBException;
@@ -30,20 +28,22 @@ import org.rocksdb.WriteBatch;
 /**
  * Stores all logs and the engine's records under one checkpoint.
  *
- * <p>Nothing reaches the disk but by {@link #checkpoint}: one atomic, synced write of every log's new messages and of
+ * <p>Nothing new reaches the disk but by {@link #checkpoint}: one atomic, synced write of every log's new messages and of
  * whatever else was staged. There is no write-ahead log of our own, because the replication slot is one: it is
  * confirmed only up to the last checkpoint, and a restart replays the rest.
  *
  * <p>Owned by the engine thread, except where a method says otherwise.
  */
 public final class LogStore implements AutoCloseable {
-    private static final long SORT_BYTES = 32 << 20;
+    private static final String NODE_RECORD = "node";
+    private static final long SORT_BYTES = Heap.atMost(32 << 20, 16);
 
     private final KeyValueStore keyValues;
     private final ChunkFiles chunks;
     private final Tallies tallies;
     private final Journals journals;
     private final SortSpace sortSpace;
+    private final Upkeep upkeep;
     private final Disk disk;
     private final int chunkBytes;
     private final InstantSource clock;
@@ -52,6 +52,9 @@ public final class LogStore implements AutoCloseable {
     private final Set<Log> awaitingProgress = ConcurrentHashMap.newKeySet();
     /** Those whose drop is not durable yet. Nobody else knows of them, to wake their readers if the store closes. */
     private final Set<Log> dropping = ConcurrentHashMap.newKeySet();
+
+    /** Held for a checkpoint's write and for a {@link #rewrite}, so that none follows the erasure of its log. */
+    private final Object writes = new Object();
 
     private final List<Log> advanced = new ArrayList<>();
     /** The writer thread's, for encoding blocks. */
@@ -63,6 +66,7 @@ public final class LogStore implements AutoCloseable {
     private CompletableFuture<Void> writing = CompletableFuture.completedFuture(null);
     private boolean urgent;
     private long lastId;
+    private String nameSuffix = "";
 
     private volatile BiConsumer<Log, String> onDamage = (_, _) -> {};
     private volatile long lastSeen;
@@ -101,6 +105,7 @@ public final class LogStore implements AutoCloseable {
         tallies = new Tallies(keyValues);
         journals = new Journals(keyValues, this::nextId);
         sortSpace = new SortSpace(folder.scratch(), sortBytes);
+        upkeep = new Upkeep(this, folder.store());
     }
 
     private static ExecutorService thread(String name) {
@@ -110,34 +115,31 @@ public final class LogStore implements AutoCloseable {
 
     /** The records of the last checkpoint. */
     public Map<String, ByteBuffer> recoverRecords() {
-        var records = new HashMap<String, ByteBuffer>();
-        scan(Keys.RECORD, (key, value) -> records.put(Keys.recordName(key), ByteBuffer.wrap(value)));
-        return records;
+        return new Recovery(this).records();
+    }
+
+    /**
+     * Ends logs' names with a random word that this store keeps. Ids come from the clock, so another node could give
+     * the same one to a log of the same shape. Call it before any log is named.
+     */
+    public void nameLogsApart(Map<String, ByteBuffer> records) {
+        ByteBuffer stored = records.get(NODE_RECORD);
+        long node = stored == null ? new SecureRandom().nextLong() : stored.getLong();
+        putRecord(NODE_RECORD, ByteBuffer.allocate(Long.BYTES).putLong(node).array());
+        nameSuffix = "-" + Long.toUnsignedString(node, Character.MAX_RADIX);
+    }
+
+    String nameSuffix() {
+        return nameSuffix;
     }
 
     /** The logs of the last checkpoint. Call it once, before any other use, as it also clears away the rest. */
     public List<Recovered> recoverLogs() {
-        var logs = new ArrayList<Recovered>();
-        var folders = new HashSet<Path>();
-        scan(Keys.SEALED, (key, value) -> {
-            long id = Keys.logOf(key);
-            ByteBuffer record = ByteBuffer.wrap(value);
-            var snapshot = new Chunk[record.getInt()];
-            Arrays.setAll(snapshot, _ -> new Chunk(record.getLong(), record.getInt(), record.get() != 0, false));
-            if (!snapshot[0].inline()) {
-                folders.add(chunks.folder(id));
-            }
-            byte[] last = keyValues.last(Keys.blocks(id), Keys.block(id, new LogOffset(Long.MAX_VALUE, 0)));
-            Tip tip = last == null ? Tip.EMPTY : new StoredBlock(last).tip();
-            logs.add(new Recovered(new Log(this, id, Log.State.OPEN, List.of(snapshot), tip), record.slice()));
-            lastId = Math.max(lastId, id);
-        });
-        scan(Keys.UNSEALED, (key, _) -> next.add(batch -> erase(Keys.logOf(key), batch)));
-        try {
-            chunks.keepOnly(folders);
-        } catch (IOException e) {
-            throw new StorageException(StorageException.Kind.FAILED, e);
-        }
+        var recovery = new Recovery(this);
+        List<Recovered> logs = recovery.sealedLogs();
+        logs.forEach(stored -> lastId = Math.max(lastId, stored.log().id()));
+        recovery.unsealedLogs().forEach(id -> next.add(batch -> erase(id, batch)));
+        recovery.clearAllBut(logs);
         return logs;
     }
 
@@ -148,15 +150,8 @@ public final class LogStore implements AutoCloseable {
         return recovered;
     }
 
-    private void scan(char kind, BiConsumer<byte[], byte[]> visitor) {
-        keyValues.scan(Keys.prefix(kind), Keys.prefix(kind), (key, value) -> {
-            visitor.accept(key, value);
-            return true;
-        });
-    }
-
     public Log create() {
-        return new Log(this, nextId(), Log.State.LOADING, List.of(), Tip.EMPTY);
+        return new Log(this, nextId(), Log.State.LOADING, History.of(List.of()), Tip.EMPTY);
     }
 
     /** The time in microseconds, made unique. */
@@ -167,21 +162,18 @@ public final class LogStore implements AutoCloseable {
 
     /** For any thread. */
     public SnapshotWriter snapshotWriter(Log log) {
-        return new SnapshotWriter(this, log);
+        return new SnapshotWriter(this, log, 0);
     }
 
     /** Makes a log part of the next checkpoint, after which readers see all of it. */
     public CompletableFuture<Void> seal(Log log, SnapshotWriter.Finished snapshot, byte[] definition) {
-        Bytes record = new Bytes(64).addInt(snapshot.chunks.size());
-        for (Chunk chunk : snapshot.chunks) {
-            record.addLong(chunk.length()).addInt(chunk.checksum()).add(chunk.inline() ? 1 : 0);
-        }
+        Bytes record = Chunk.addAll(snapshot.chunks, new Bytes(64));
         log.sealed = true;
         next.add(batch -> {
             batch.delete(Keys.of(Keys.UNSEALED, log.id()));
             batch.put(Keys.of(Keys.SEALED, log.id()), record.add(definition).toArray());
             if (snapshot.inline != null) {
-                batch.put(Keys.inlineChunk(log.id()), snapshot.inline);
+                batch.put(Keys.inlineChunk(log.id(), 0), snapshot.inline);
             }
         });
         next.then(() -> log.open(snapshot.chunks));
@@ -190,13 +182,20 @@ public final class LogStore implements AutoCloseable {
 
     /** Deletes a log. Readers are told once a crash could no longer bring it back. */
     public CompletableFuture<Void> drop(Log log) {
-        log.end(log.sealed ? Log.State.CLOSING : Log.State.GONE);
+        boolean sealed = log.sealed;
+        log.end(sealed ? Log.State.CLOSING : Log.State.GONE);
         dropping.add(log);
         next.add(batch -> erase(log.id(), batch));
         next.then(() -> {
             log.end(Log.State.GONE);
             dropping.remove(log);
-            Disk.deleteTree(chunks.folder(log.id()));
+            upkeep.noteDropped(log.size().keyValueBytes());
+            // Until the seal the files are the loader's. Deleting them under it could fail, and this checkpoint too.
+            if (sealed) {
+                for (Generation generation : log.history().generations()) {
+                    Disk.deleteTree(chunks.folder(log.id(), generation.base()));
+                }
+            }
         });
         return soon();
     }
@@ -204,7 +203,38 @@ public final class LogStore implements AutoCloseable {
     private static void erase(long log, WriteBatch batch) throws RocksDBException {
         batch.delete(Keys.of(Keys.SEALED, log));
         batch.delete(Keys.of(Keys.UNSEALED, log));
+        batch.delete(Keys.of(Keys.HISTORY, log));
         batch.deleteRange(Keys.dataStart(log), Keys.dataStart(log + 1));
+    }
+
+    /**
+     * Stores a log's next history with the edits that go with it, and then shows it to readers. Gives false, and does
+     * nothing, if the log has been dropped. For the thread that uses {@link Upkeep}.
+     *
+     * @param losesData whether readers must see it before the write instead, lest one take a gap for the next message
+     */
+    boolean rewrite(Log log, History history, boolean losesData, KeyValueStore.Edits edits) {
+        synchronized (writes) {
+            if (!log.isOpen()) {
+                return false;
+            }
+            if (losesData) {
+                log.setHistory(history);
+            }
+            keyValues.write(true, 256, batch -> {
+                batch.put(Keys.of(Keys.HISTORY, log.id()), history.toBytes());
+                edits.addTo(batch);
+            });
+            log.setHistory(history);
+            return true;
+        }
+    }
+
+    /** The first stored block that has a message after an offset. For any thread. */
+    @Nullable
+    StoredBlock blockAfter(Log log, LogOffset offset) {
+        byte[] block = keyValues.first(Keys.blocks(log.id()), Keys.blockAfter(log.id(), offset));
+        return block == null ? null : new StoredBlock(block);
     }
 
     public void putRecord(String name, byte[] value) {
@@ -279,7 +309,11 @@ public final class LogStore implements AutoCloseable {
         urgent = false;
         next = new Checkpoint();
         writing = checkpoint.durable();
-        writer.execute(() -> checkpoint.write(keyValues, expectedBytes));
+        writer.execute(() -> {
+            synchronized (writes) {
+                checkpoint.write(keyValues, expectedBytes);
+            }
+        });
         return writing;
     }
 
@@ -355,6 +389,11 @@ public final class LogStore implements AutoCloseable {
     /** For any thread. */
     public SortSpace sortSpace() {
         return sortSpace;
+    }
+
+    /** For any thread. */
+    public Upkeep upkeep() {
+        return upkeep;
     }
 
     public Tallies tallies() {

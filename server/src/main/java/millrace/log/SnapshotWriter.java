@@ -15,13 +15,14 @@ import java.util.zip.CRC32C;
 import millrace.types.Bytes;
 import org.jspecify.annotations.Nullable;
 
-/** Writes a log's snapshot, showing readers each chunk but the last as it closes. One thread uses it. */
+/** Writes a snapshot. Readers see each chunk of a first load but the last as it closes. One thread uses it. */
 public final class SnapshotWriter implements AutoCloseable {
     private static final int WRITE_BYTES = 128 * 1024;
     private static final int INLINE_BYTES = 64 * 1024;
 
     private final LogStore store;
     private final Log log;
+    private final long base;
     private final Bytes buffer = new Bytes(512);
     private final CRC32C checksum = new CRC32C();
     private final List<Chunk> chunks = new ArrayList<>();
@@ -41,7 +42,8 @@ public final class SnapshotWriter implements AutoCloseable {
         }
     }
 
-    SnapshotWriter(LogStore store, Log log) {
+    SnapshotWriter(LogStore store, Log log, long base) {
+        this.base = base;
         this.store = store;
         this.log = log;
     }
@@ -54,7 +56,10 @@ public final class SnapshotWriter implements AutoCloseable {
     /** Returns whether the message closed a chunk. */
     public boolean endMessage() throws IOException {
         if (fileBytes + buffer.size() >= store.chunkBytes()) {
-            log.addChunk(closeChunk());
+            Chunk chunk = closeChunk();
+            if (base == 0) {
+                log.addChunk(chunk);
+            }
             return true;
         }
         if (buffer.size() >= WRITE_BYTES) {
@@ -70,7 +75,7 @@ public final class SnapshotWriter implements AutoCloseable {
             closeChunk();
         }
         if (!chunks.isEmpty()) {
-            sync(store.chunks().folder(log.id()));
+            sync(store.chunks().folder(log.id(), base));
             sync(store.chunks().root());
         }
         if (inline != null) {
@@ -87,8 +92,8 @@ public final class SnapshotWriter implements AutoCloseable {
 
     private FileChannel drain() throws IOException {
         if (file == null) {
-            Files.createDirectories(store.chunks().folder(log.id()));
-            file = FileChannel.open(store.chunks().file(log.id(), chunks.size()), CREATE_NEW, WRITE);
+            Files.createDirectories(store.chunks().folder(log.id(), base));
+            file = FileChannel.open(store.chunks().file(log.id(), base, chunks.size()), CREATE_NEW, WRITE);
         }
         Disk.write(file, buffer.array(), buffer.size());
         checksum.update(buffer.array(), 0, buffer.size());
@@ -99,7 +104,7 @@ public final class SnapshotWriter implements AutoCloseable {
 
     private Chunk closeChunk() throws IOException {
         drain().close();
-        sync(store.chunks().file(log.id(), chunks.size()));
+        sync(store.chunks().file(log.id(), base, chunks.size()));
         var chunk = new Chunk(fileBytes, (int) checksum.getValue(), false, true);
         chunks.add(chunk);
         file = null;
@@ -133,8 +138,10 @@ public final class SnapshotWriter implements AutoCloseable {
             file.close();
         }
         if (!kept) {
-            log.end(Log.State.GONE);
-            Disk.deleteTree(store.chunks().folder(log.id()));
+            if (base == 0) {
+                log.end(Log.State.GONE);
+            }
+            Disk.deleteTree(store.chunks().folder(log.id(), base));
         }
     }
 }

@@ -15,14 +15,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A temporary file of pages, each led by its length and checksum. */
-final class SpillFile implements Spill {
+public final class SpillFile implements Spill {
     private static final Logger LOG = LoggerFactory.getLogger(SpillFile.class);
     private static final int HEADER_BYTES = 8;
 
     private final FileChannel file;
     private long size;
 
-    SpillFile(Path folder) throws IOException {
+    public SpillFile(Path folder) throws IOException {
         file = FileChannel.open(Files.createTempFile(folder, "spill", ""), READ, WRITE, DELETE_ON_CLOSE);
     }
 

@@ -22,7 +22,7 @@ public sealed interface Standing {
         OUT_OF_BOUNDS
     }
 
-    /** The log was dropped. */
+    /** The log was dropped, or the part of it that follows the offset. */
     enum Gone implements Standing {
         GONE
     }

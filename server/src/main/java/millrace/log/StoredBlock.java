@@ -1,5 +1,7 @@
 package millrace.log;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.nio.ByteBuffer;
 import millrace.types.Bytes;
 
@@ -9,10 +11,16 @@ import millrace.types.Bytes;
  * <pre>
  * messages, ready to send
  * for each:  position (8)  op (8)  where it ends (4)
+ * the tip's volumes, written (16) and settled (16)
  * committed position (8)  committed op (8)  bytes in the open chunk (8)  number of messages (4)
  * </pre>
+ *
+ * Format 1 has no volumes. The top bit of the number of messages tells the two apart.
  */
 final class StoredBlock implements Run {
+    static final int MEASURED = Integer.MIN_VALUE;
+
+    private static final int VOLUMES_BYTES = 32;
     private static final int ENTRY_BYTES = 20;
     private static final int TRAILER_BYTES = 28;
 
@@ -23,13 +31,31 @@ final class StoredBlock implements Run {
 
     StoredBlock(byte[] bytes) {
         this.bytes = bytes;
-        count = Bytes.intAt(bytes, bytes.length - Integer.BYTES);
+        count = Bytes.intAt(bytes, bytes.length - Integer.BYTES) & ~MEASURED;
         trailer = bytes.length - TRAILER_BYTES;
-        index = trailer - count * ENTRY_BYTES;
+        index = trailer - (isMeasured() ? VOLUMES_BYTES : 0) - count * ENTRY_BYTES;
+    }
+
+    /** Whether its tip has volumes. */
+    boolean isMeasured() {
+        return (Bytes.intAt(bytes, bytes.length - Integer.BYTES) & MEASURED) != 0;
+    }
+
+    /** One message without its newline, with a character for each byte. */
+    String text(int message) {
+        return new String(bytes, start(message), bytes(message, message + 1) - 1, ISO_8859_1);
     }
 
     Tip tip() {
-        return new Tip(offset(count - 1), offsetAt(trailer), Bytes.longAt(bytes, trailer + 16));
+        ByteBuffer volumes = isMeasured()
+                ? ByteBuffer.wrap(bytes, trailer - VOLUMES_BYTES, VOLUMES_BYTES)
+                : ByteBuffer.allocate(VOLUMES_BYTES);
+        return new Tip(
+                offset(count - 1),
+                offsetAt(trailer),
+                Bytes.longAt(bytes, trailer + 16),
+                Volume.read(volumes),
+                Volume.read(volumes));
     }
 
     @Override

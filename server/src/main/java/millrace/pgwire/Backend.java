@@ -13,7 +13,11 @@ import org.jspecify.annotations.Nullable;
 /** The messages that a server sends. */
 public final class Backend {
     public static final Message PORTAL_SUSPENDED = Message.empty('s');
+    public static final Message PARSE_COMPLETE = Message.empty('1');
+    public static final Message BIND_COMPLETE = Message.empty('2');
+    public static final Message NO_DATA = Message.empty('n');
 
+    private static final int TEXT_OID = 25;
     private static final int SASL = 10;
 
     private Backend() {}
@@ -36,6 +40,34 @@ public final class Backend {
     /** {@code 'R' length 10 mechanism* NUL} */
     public static Message authenticationSasl(String mechanism) {
         return Message.of('R', addString(new Bytes(32).addInt(SASL), mechanism).add(0));
+    }
+
+    /** {@code 'R' length step data} */
+    public static Message authentication(int step, String data) {
+        return Message.of('R', new Bytes(64).addInt(step).add(data));
+    }
+
+    /** {@code 'S' length name value} */
+    public static Message parameterStatus(String name, String value) {
+        return Message.of('S', addString(addString(new Bytes(64), name), value));
+    }
+
+    /** {@code 'K' length pid secret} */
+    public static Message backendKeyData(long key) {
+        return Message.of('K', new Bytes(Long.BYTES).addLong(key));
+    }
+
+    /** A RowDescription of one column of text. */
+    public static Message textColumn(String name) {
+        Bytes body = addString(new Bytes(32).addShort(1), name).addInt(0).addShort(0);
+        return Message.of('T', body.addInt(TEXT_OID).addShort(-1).addInt(-1).addShort(0));
+    }
+
+    /** A DataRow of one value. */
+    public static Message textRow(String value) {
+        Bytes body = new Bytes(value.length() + 8).addShort(1);
+        Message.addValue(body, value);
+        return Message.of('D', body);
     }
 
     /** An ErrorResponse that ends the statement. */
@@ -90,9 +122,21 @@ public final class Backend {
         return Message.of('E', out.add(0));
     }
 
+    /** An ErrorResponse with one more field. */
+    public static Message withNewErrorField(Message error, char field, String value) {
+        byte[] bytes = error.bytes();
+        var out =
+                new Bytes(bytes.length + 16).add(bytes, Message.HEADER_BYTES, bytes.length - Message.HEADER_BYTES - 1);
+        return Message.of('E', addString(out.add(field), value).add(0));
+    }
+
     /** Reads a DataRow in text. */
     public static List<@Nullable String> dataRow(Message row) {
-        Fields body = row.body();
+        return values(row.body());
+    }
+
+    /** Reads a count and so many values in text, as a DataRow or a Bind has them. */
+    public static List<@Nullable String> values(Fields body) {
         List<@Nullable String> values = new ArrayList<>();
         for (int left = body.count(); left > 0; left--) {
             byte[] value = body.value();

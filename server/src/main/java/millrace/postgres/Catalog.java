@@ -19,20 +19,43 @@ public final class Catalog {
                 AND pnnspid IN (SELECT relnamespace FROM pg_class WHERE oid = ANY (kin.up)))""";
 
     private final Database database;
+    private final Mirrors mirrors;
     private final String statusQuery;
 
     /** Tables by OID, as one snapshot saw them. A dropped table is absent. */
     public record Survey(Snapshot snapshot, boolean publicationExists, Map<Integer, TableStatus> tables) {}
 
     public Catalog(Database database) {
+        this(database, Mirrors.NONE);
+    }
+
+    public Catalog(Database database, Mirrors mirrors) {
+        this.mirrors = mirrors;
         this.database = database;
         statusQuery = SqlResources.read("table-access.sql")
                 .replace("{definition}", SqlResources.tableDefinition("t.oid"))
+                .replace("{mirror}", SqlResources.MIRROR)
                 .replace("{schema_membership}", database.majorVersion() >= 15 ? SCHEMA_MEMBERSHIP : "NULL");
     }
 
     /** A view comes with its query. */
     public @Nullable TableStatus find(TableName name) {
+        TableStatus status = findLocally(name);
+        if (status == null
+                || status.table().view() != null
+                || !mirrors.covers(status.table().oid())) {
+            return status;
+        }
+        // Its mirror may have just caught up with a change of its columns.
+        status = findLocally(name);
+        return status == null || status.table().mirrored() ? status : status.awaitingMirror();
+    }
+
+    public Mirrors mirrors() {
+        return mirrors;
+    }
+
+    private @Nullable TableStatus findLocally(TableName name) {
         Supplier<@Nullable TableStatus> look = () -> findOnce(name);
         TableStatus status = Session.retryingLocks(look);
         // A view that is being made anew can go between two of the queries.

@@ -2,6 +2,7 @@ package millrace.postgres;
 
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Objects;
 import millrace.catalog.TableName;
@@ -38,6 +39,16 @@ public final class Database implements AutoCloseable {
     /** Fails with the fix, if the database cannot be followed. */
     public static Database open(DatabaseSettings settings) {
         return new Database(settings, Preflight.check(settings));
+    }
+
+    /** For looking at a database that may not be fit to follow. */
+    public static Database openUnchecked(DatabaseSettings settings) {
+        try (Session session = Preflight.connect(settings.url())) {
+            return new Database(
+                    settings,
+                    session.query("SELECT current_setting('server_version_num')::int / 10000", row -> row.getInt(1))
+                            .getFirst());
+        }
     }
 
     private static HikariDataSource pool(DatabaseSettings settings, String name, int size, int socketTimeoutSeconds) {
@@ -97,7 +108,12 @@ public final class Database implements AutoCloseable {
 
     static Session session(HikariDataSource pool) {
         try {
-            return new Session(pool.getConnection(), pool::evictConnection);
+            Connection connection = pool.getConnection();
+            // One that is lent as the pool closes can wrap null. The pool aborts it, so it needs no closing.
+            if (pool.isClosed()) {
+                throw new SQLException("Millrace is stopping", "08003");
+            }
+            return new Session(connection, pool::evictConnection);
         } catch (SQLException e) {
             throw new DatabaseException(e);
         }

@@ -11,6 +11,7 @@ import org.postgresql.util.ServerErrorMessage;
 public final class DatabaseException extends RuntimeException {
     static final String INSUFFICIENT_PRIVILEGE = "42501";
     static final String HAS_DEPENDENTS = "2BP01";
+    static final String DUPLICATE_OBJECT = "42710";
     static final String UNDEFINED_OBJECT = "42704";
     static final String LOCK_NOT_AVAILABLE = "55P03";
     static final String DEADLOCK_DETECTED = "40P01";
@@ -45,6 +46,10 @@ public final class DatabaseException extends RuntimeException {
 
     public boolean isShuttingDown() {
         return sqlState.equals("57P03");
+    }
+
+    public boolean isLockTimeout() {
+        return sqlState.equals(LOCK_NOT_AVAILABLE) || sqlState.equals(DEADLOCK_DETECTED);
     }
 
     /** Whether a table or column that the statement named is no longer there. */

@@ -51,11 +51,7 @@ public final class DdlLog {
         if (isOwnedByLesserRole(session)) {
             return;
         }
-        session.execute(
-                SqlResources.read("ddl-log.sql").replace("{definition}", SqlResources.tableDefinition("affected")));
-        if (publishedOid(session, publication) == ABSENT) {
-            session.execute("ALTER PUBLICATION " + Names.quote(publication) + " ADD TABLE millrace.ddl_log");
-        }
+        create(session, publication);
         session.execute("SAVEPOINT triggers");
         try {
             session.execute(SqlResources.read("ddl-triggers.sql"));
@@ -70,6 +66,26 @@ public final class DdlLog {
         // Again, in case the schema was created between the first look and our own attempt.
         if (!isOwnedByLesserRole(session)) {
             session.execute("COMMIT");
+        }
+    }
+
+    private static void create(Session session, String publication) {
+        session.execute(
+                SqlResources.read("ddl-log.sql").replace("{definition}", SqlResources.tableDefinition("affected")));
+        if (publishedOid(session, publication) == ABSENT) {
+            session.execute("ALTER PUBLICATION " + Names.quote(publication) + " ADD TABLE millrace.ddl_log");
+        }
+    }
+
+    /** For a publication that cannot do without the log, in a superuser's transaction. It takes no lock if it is there. */
+    public static void require(Session session, String publication) {
+        if (publishedOid(session, publication) == ABSENT) {
+            create(session, publication);
+            session.execute(SqlResources.read("ddl-triggers.sql"));
+        }
+        if (isOwnedByLesserRole(session)) {
+            throw Preflight.misconfigured(
+                    "The schema millrace must be a superuser's. Run ALTER SCHEMA millrace OWNER TO CURRENT_USER.");
         }
     }
 
@@ -88,7 +104,7 @@ public final class DdlLog {
                 + "FROM pg_namespace JOIN pg_roles r ON r.oid = nspowner WHERE nspname = 'millrace'");
     }
 
-    private static int publishedOid(Session session, String publication) {
+    static int publishedOid(Session session, String publication) {
         return session.query("""
                         SELECT c.oid::int8 FROM pg_publication p JOIN pg_publication_rel r ON r.prpubid = p.oid
                         JOIN pg_class c ON c.oid = r.prrelid JOIN pg_namespace n ON n.oid = c.relnamespace

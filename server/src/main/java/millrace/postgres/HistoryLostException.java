@@ -4,7 +4,7 @@ package millrace.postgres;
 public final class HistoryLostException extends RuntimeException {
     private static final long serialVersionUID = 1;
 
-    HistoryLostException(String reason) {
+    public HistoryLostException(String reason) {
         super(reason);
     }
 }

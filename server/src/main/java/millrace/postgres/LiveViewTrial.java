@@ -53,6 +53,7 @@ record LiveViewTrial(
         String trial = Database.quote(new TableName(view.name().schema(), NAME));
 
         List<Rename> renames = renames(matches, present);
+        session.execute(Publication.LOCAL_DDL);
         renames.forEach(rename -> session.execute(rename.sql()));
         LiveViewSql.runAs(session, view, "CREATE VIEW " + trial + " AS " + query);
         renames.reversed()

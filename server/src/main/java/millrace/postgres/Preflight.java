@@ -4,10 +4,11 @@ import com.google.errorprone.annotations.FormatMethod;
 import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
 import millrace.sql.Names;
+import org.jspecify.annotations.Nullable;
 
 /** Finds at start-up what would stop Millrace from ever following a database, and names the fix. */
-final class Preflight {
-    private static final int OLDEST_VERSION = 14;
+public final class Preflight {
+    public static final int OLDEST_VERSION = 14;
 
     private record Server(int version, String walLevel, String encoding, boolean standby) {}
 
@@ -51,7 +52,19 @@ final class Preflight {
         }
     }
 
-    private static Session connect(DatabaseUrl url) {
+    /** Opens a replication connection and closes it, and gives the reason if that fails. */
+    public static @Nullable String replicationRefusal(DatabaseUrl url) {
+        try (Session session = ReplicationConnection.connect(url).session()) {
+            // A pooler may accept the connection, and hand it an ordinary backend.
+            session.execute("IDENTIFY_SYSTEM");
+            return null;
+        } catch (DatabaseException | MillraceException e) {
+            return e.getMessage();
+        }
+    }
+
+    /** A session with no settings of Millrace's. A failure names the fix. */
+    public static Session connect(DatabaseUrl url) {
         try {
             return Session.connect(url, Session.properties(url));
         } catch (DatabaseException e) {

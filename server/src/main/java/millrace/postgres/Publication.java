@@ -22,15 +22,20 @@ public final class Publication {
     /** A waiting ALTER blocks every later query of its table, so the application never queues for longer than this. */
     private static final String SHORT_WAIT = "SET LOCAL lock_timeout = '100ms'; SET LOCAL synchronous_commit = local;";
 
+    /** Lets the transaction alter a table that regions share, in ways that the other regions need not hear of. */
+    static final String LOCAL_DDL = "SET LOCAL millrace.local_ddl = on;";
+
     static final String PREFIX = "electric_publication_";
     static final String IDENTITIES = SqlResources.read("identities.sql");
 
+    private static final String LACKS_IDENTITY = SqlResources.read("lacks-identity.sql");
     private static final Duration PAUSE = Duration.ofMillis(300);
     private static final Duration PATIENCE = Duration.ofSeconds(5);
 
     private final Database database;
     private final String name;
     private volatile boolean managed;
+    private volatile boolean shared;
 
     public Publication(Database database) {
         this.database = database;
@@ -45,20 +50,41 @@ public final class Publication {
     /** Returns whether it had to be created, in which case no older slot can decode with it. */
     boolean ensureExists() {
         try (Session session = database.upkeepSession()) {
-            List<Boolean> owned = session.query(
-                    "SELECT pg_has_role(pubowner, 'USAGE') FROM pg_publication WHERE pubname = ?",
-                    row -> row.getBoolean(1),
-                    name);
-            managed = !database.settings().manualPublishing() && !owned.contains(false);
-            if (owned.isEmpty()) {
+            boolean existed = inspect(session);
+            if (!existed) {
                 create(session);
             } else if (managed
                     && database.replicatesGeneratedColumns()
                     && session.test("SELECT pubgencols <> 's' FROM pg_publication WHERE pubname = ?", name)) {
                 session.execute("ALTER PUBLICATION " + name + " SET (publish_generated_columns = stored)");
             }
-            return owned.isEmpty();
+            return !existed;
         }
+    }
+
+    /**
+     * Uses a publication that a feed keeps and other nodes read too. Tables are added as ever, but one leaves only when
+     * no node can be reading it. Returns whether the publication exists.
+     */
+    public boolean join() {
+        shared = true;
+        return exists();
+    }
+
+    public boolean exists() {
+        try (Session session = database.upkeepSession()) {
+            return inspect(session);
+        }
+    }
+
+    /** Learns whether the publication is ours to alter, and returns whether it exists. */
+    private boolean inspect(Session session) {
+        List<Boolean> owned = session.query(
+                "SELECT pg_has_role(pubowner, 'USAGE') FROM pg_publication WHERE pubname = ?",
+                row -> row.getBoolean(1),
+                name);
+        managed = !database.settings().manualPublishing() && !owned.contains(false);
+        return !owned.isEmpty();
     }
 
     private void create(Session session) {
@@ -83,7 +109,8 @@ public final class Publication {
      */
     public void include(TableStatus status) throws InterruptedException {
         long deadline = System.nanoTime() + PATIENCE.toNanos();
-        if (!managed || (status.listed() && status.partialIdentity().isEmpty())) {
+        boolean ours = managed || status.table().mirrored();
+        if (!ours || (status.listed() && status.partialIdentity().isEmpty())) {
             awaitWriters(status, deadline);
             return;
         }
@@ -94,12 +121,12 @@ public final class Publication {
     }
 
     private boolean tryToInclude(TableStatus status) {
-        String table = Database.quote(status.table().name());
+        String table = Database.quote(status.table().stored());
         // The strongest lock comes first, because taking it after a weaker one can deadlock with a writer.
         var sql = new StringBuilder(SHORT_WAIT + "LOCK TABLE " + table
                 + (status.partialIdentity().isEmpty() ? " IN SHARE ROW EXCLUSIVE MODE;" : ";"));
         if (!status.partialIdentity().isEmpty()) {
-            sql.append(noteIdentities(status.table()));
+            sql.append(LOCAL_DDL).append(noteIdentities(status.table()));
         }
         status.partialIdentity().forEach(leaf -> sql.append("ALTER TABLE " + leaf + " REPLICA IDENTITY FULL;"));
         if (!status.listed()) {
@@ -111,6 +138,8 @@ public final class Publication {
         } catch (DatabaseException e) {
             return switch (e.sqlState()) {
                 case DatabaseException.LOCK_NOT_AVAILABLE, DatabaseException.DEADLOCK_DETECTED -> false;
+                // Another node has just done all of this, under the same lock.
+                case DatabaseException.DUPLICATE_OBJECT -> true;
                 case DatabaseException.INSUFFICIENT_PRIVILEGE ->
                     throw new MillraceException(
                             ErrorCode.TABLE_NOT_READY,
@@ -190,11 +219,17 @@ public final class Publication {
             return Map.of();
         }
         try (Session session = database.upkeepSession()) {
-            return session.query("""
-                            SELECT c.oid::int8, format('%I.%I', n.nspname, c.relname)
+            return session
+                    .query(
+                            """
+                            SELECT c.oid::int8, format('%%I.%%I', n.nspname, c.relname)
                             FROM pg_publication p JOIN pg_publication_rel r ON r.prpubid = p.oid
                             JOIN pg_class c ON c.oid = r.prrelid JOIN pg_namespace n ON n.oid = c.relnamespace
-                            WHERE p.pubname = ? AND n.nspname <> 'millrace' AND pg_has_role(c.relowner, 'USAGE')""", row -> Map.entry((int) row.getLong(1), row.getString(2)), name).stream()
+                            WHERE p.pubname = ? AND n.nspname NOT IN ('millrace', 'millrace_mirror')
+                        AND pg_has_role(c.relowner, 'USAGE') AND %s""".formatted(shared ? LACKS_IDENTITY : "true"),
+                            row -> Map.entry((int) row.getLong(1), row.getString(2)),
+                            name)
+                    .stream()
                     .filter(table -> !inUse.contains(table.getKey()))
                     .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
         }
@@ -203,9 +238,14 @@ public final class Publication {
     /** Takes a name that {@link #unused} gave. The replica identity stays, since others may rely on it. */
     public void exclude(String quotedName) {
         try (Session session = database.upkeepSession()) {
-            session.begin(
-                    "READ WRITE", SHORT_WAIT + "ALTER PUBLICATION " + name + " DROP TABLE " + quotedName + "; COMMIT");
-            LOG.info("Unpublished {}, which no shape uses", quotedName);
+            session.begin("READ WRITE", SHORT_WAIT + "ALTER PUBLICATION " + name + " DROP TABLE " + quotedName);
+            // Again under the lock, since another node may have mended the table and begun to read it.
+            if (!shared
+                    || session.test(
+                            "SELECT " + LACKS_IDENTITY + " FROM pg_class c WHERE oid = ?::regclass", quotedName)) {
+                session.execute("COMMIT");
+                LOG.info("Unpublished {}, which no shape uses", quotedName);
+            }
         } catch (DatabaseException e) {
             LOG.info("Left {} published for now: {}", quotedName, e.getMessage());
         }

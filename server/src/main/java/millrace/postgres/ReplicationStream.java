@@ -40,6 +40,7 @@ final class ReplicationStream {
     private final ChangeSink sink;
     private final LongSupplier durable;
     private volatile long received;
+    private volatile boolean proven;
     private long lagMicros;
     private boolean streaming;
 
@@ -64,6 +65,7 @@ final class ReplicationStream {
                     handle(messages, reporter);
                 }
                 if (streaming) {
+                    proven = !assembler.awaitsWitness();
                     received = assembler.deliverTo(sink);
                 }
                 if (lagMicros > BACKLOG_MICROS && gulp < FULL_GULP_BYTES) {
@@ -125,7 +127,9 @@ final class ReplicationStream {
     }
 
     private void sendStatus(boolean replyRequested) throws IOException {
-        send(Messages.standbyStatusUpdate(received, durable.getAsLong(), Instant.now(), replyRequested));
+        // Confirming past the witness would leave the slot's next reader no way to tell a restored backup.
+        long flushed = proven ? durable.getAsLong() : 0;
+        send(Messages.standbyStatusUpdate(received, flushed, Instant.now(), replyRequested));
     }
 
     private synchronized void send(byte[] message) throws IOException {

@@ -12,8 +12,12 @@ import java.util.Properties;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import millrace.types.Row;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyIn;
+import org.postgresql.copy.CopyOut;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.TransactionState;
 
@@ -49,6 +53,11 @@ public final class Session implements AutoCloseable {
         T read(ResultSet row) throws SQLException;
     }
 
+    @FunctionalInterface
+    private interface LineSink {
+        void accept(byte[] line) throws SQLException;
+    }
+
     /** @param evict keeps a broken connection from being used again */
     Session(Connection connection, Consumer<Connection> evict) {
         this.connection = connection;
@@ -64,15 +73,35 @@ public final class Session implements AutoCloseable {
         properties.putIfAbsent("ApplicationName", "millrace");
         properties.putIfAbsent("connectTimeout", "10");
         properties.putIfAbsent("tcpKeepAlive", "true");
+        properties.put("socketFactory", ProbedSockets.class.getName());
         properties.put("assumeMinServerVersion", "14");
         return properties;
     }
 
     static Session connect(DatabaseUrl url, Properties properties) {
+        // The driver's own timeout ends with TCP's handshake, which a proxy with nothing behind it completes.
+        boolean forLoginOnly =
+                properties.putIfAbsent("socketTimeout", properties.getProperty("connectTimeout", "0")) == null;
         try {
-            return new Session(DriverManager.getConnection(url.jdbcUrl(), properties), _ -> {});
+            Connection connection = DriverManager.getConnection(url.jdbcUrl(), properties);
+            if (forLoginOnly) {
+                connection.setNetworkTimeout(Runnable::run, 0);
+            }
+            return new Session(connection, _ -> {});
         } catch (SQLException e) {
             throw new DatabaseException(e);
+        }
+    }
+
+    /** A connection of its own, with Millrace's settings, on which a statement may take any time. */
+    public static Session open(DatabaseUrl url) {
+        Session session = connect(url, properties(url));
+        try {
+            session.execute(SESSION_SETTINGS + "SET default_transaction_isolation = 'read committed'");
+            return session;
+        } catch (DatabaseException e) {
+            session.close();
+            throw e;
         }
     }
 
@@ -170,12 +199,63 @@ public final class Session implements AutoCloseable {
         return all;
     }
 
+    /** Passes on each row of a query as a line of COPY's text format. */
+    private void copyOut(String query, LineSink sink) throws SQLException {
+        CopyOut copy = driver().getCopyAPI().copyOut("COPY (" + query + ") TO STDOUT");
+        try {
+            for (byte[] line = copy.readFromCopy(); line != null; line = copy.readFromCopy()) {
+                sink.accept(line);
+            }
+        } finally {
+            if (copy.isActive()) {
+                abort();
+            }
+        }
+    }
+
+    /** Streams the rows of a query, which gives {@code width} columns. */
+    public void copy(String query, int width, Consumer<Row> sink) {
+        int[] slots = IntStream.range(0, width).toArray();
+        int[] spans = new int[2 * width];
+        try {
+            copyOut(query, line -> sink.accept(CopyText.parse(line, slots, spans)));
+        } catch (SQLException e) {
+            throw new DatabaseException(e);
+        }
+    }
+
+    /** Streams the rows of a query into a table of another session's. */
+    public void copyInto(String query, Session target, String table) {
+        try {
+            CopyIn in = target.driver().getCopyAPI().copyIn("COPY " + table + " FROM STDIN");
+            try {
+                copyOut(query, line -> in.writeToCopy(line, 0, line.length));
+                in.endCopy();
+            } finally {
+                if (in.isActive()) {
+                    target.abort();
+                }
+            }
+        } catch (SQLException e) {
+            throw new DatabaseException(e);
+        }
+    }
+
+    /** A pooler makes up the process id that it tells a client, since any of its backends may serve that client. */
+    public boolean isPooled() {
+        try {
+            return !test("SELECT pg_catalog.pg_backend_pid() = " + driver().getBackendPID());
+        } catch (SQLException e) {
+            throw new DatabaseException(e);
+        }
+    }
+
     PGConnection driver() throws SQLException {
         return connection.unwrap(PGConnection.class);
     }
 
     /** Breaks the connection, for when a reply is half read. */
-    void abort() {
+    public void abort() {
         try {
             connection.unwrap(BaseConnection.class).abort(Runnable::run);
         } catch (SQLException alreadyClosed) {

@@ -1,11 +1,9 @@
 package millrace.postgres;
 
 import java.io.IOException;
-import java.net.InetAddress;
 import java.net.Socket;
 import java.util.Objects;
 import java.util.Properties;
-import javax.net.SocketFactory;
 import org.postgresql.ssl.LibPQFactory;
 import org.postgresql.util.PSQLException;
 
@@ -52,31 +50,10 @@ public final class SocketCapture {
         }
     }
 
-    public static final class Plain extends SocketFactory {
+    public static final class Plain extends ProbedSockets {
         @Override
-        public Socket createSocket() {
-            return keep(new Socket());
-        }
-
-        @Override
-        public Socket createSocket(String host, int port) throws IOException {
-            return keep(new Socket(host, port));
-        }
-
-        @Override
-        public Socket createSocket(String host, int port, InetAddress localHost, int localPort) throws IOException {
-            return keep(new Socket(host, port, localHost, localPort));
-        }
-
-        @Override
-        public Socket createSocket(InetAddress host, int port) throws IOException {
-            return keep(new Socket(host, port));
-        }
-
-        @Override
-        public Socket createSocket(InetAddress host, int port, InetAddress localHost, int localPort)
-                throws IOException {
-            return keep(new Socket(host, port, localHost, localPort));
+        Socket prepare(Socket socket) throws IOException {
+            return keep(super.prepare(socket));
         }
     }
 }

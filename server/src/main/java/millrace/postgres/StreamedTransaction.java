@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import millrace.change.Relation;
 import millrace.change.Spill;
 import millrace.change.Transaction;
@@ -54,14 +55,46 @@ final class StreamedTransaction implements Transaction {
             pages.add(page.toArray());
             heapBytes += page.size();
         } else {
-            try {
-                spill = spill == null ? spills.open() : spill;
-                spilled.add(spill.write(page.array(), page.size()));
-            } catch (IOException e) {
-                // It ends the stream, where a bare "No space left on device" would be taken for Postgres's.
-                throw new IOException("a large transaction cannot be written to the data folder: " + e.getMessage(), e);
-            }
+            spill(page.array(), page.size());
         }
+    }
+
+    /** Takes over the array. */
+    void addPage(byte[] page) throws IOException {
+        if (heapBytes < HEAP_LIMIT_BYTES) {
+            pages.add(page);
+            heapBytes += page.length;
+        } else {
+            spill(page, page.length);
+        }
+    }
+
+    private void spill(byte[] page, int length) throws IOException {
+        try {
+            spill = spill == null ? spills.open() : spill;
+            spilled.add(spill.write(page, length));
+        } catch (IOException e) {
+            // It ends the stream, where a bare "No space left on device" would be taken for Postgres's.
+            throw new IOException("a large transaction cannot be written to the data folder: " + e.getMessage(), e);
+        }
+    }
+
+    int pageCount() {
+        return pages.size() + spilled.size();
+    }
+
+    byte[] page(int number) throws IOException {
+        return number < pages.size()
+                ? pages.get(number)
+                : Objects.requireNonNull(spill).read(spilled.getLong(number - pages.size()));
+    }
+
+    List<Relation> relations() {
+        return relations;
+    }
+
+    int ddlLog() {
+        return ddlLog;
     }
 
     long heapBytes() {
@@ -81,12 +114,9 @@ final class StreamedTransaction implements Transaction {
     @Override
     public void read(Reader reader) {
         long index = 0;
-        for (byte[] page : pages) {
-            index = read(page, index, reader);
-        }
-        for (int i = 0; spill != null && i < spilled.size(); i++) {
+        for (int i = 0; i < pageCount(); i++) {
             try {
-                index = read(spill.read(spilled.getLong(i)), index, reader);
+                index = read(page(i), index, reader);
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }

@@ -59,6 +59,11 @@ public record TableStatus(
                 version, readable, rowSecurity, ownerDenied, partialIdentity, membership, listed, publicationFault);
     }
 
+    /** How the table itself is published says nothing of its mirror. */
+    TableStatus awaitingMirror() {
+        return new TableStatus(table.awaitingMirror(), readable, rowSecurity, false, List.of(), null, false, null);
+    }
+
     /** Why the stream would not give all of the table's changes, with whole old rows. */
     public @Nullable MillraceException unreadiness() {
         MillraceException refusal = refusal();

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import millrace.catalog.TableName;
 import millrace.change.Bookmark;
 import millrace.change.ChangeSink;
 import millrace.change.Relation;
@@ -103,15 +104,14 @@ final class TransactionAssembler implements AutoCloseable {
     /** OID, schema, name, replica identity, then each column's flags, name, type and modifier. */
     private void relation(Fields message) {
         int oid = message.int32();
-        message.string();
-        message.string();
+        var name = new TableName(message.string(), message.string());
         message.byte1();
         var fields = new ArrayList<Relation.Field>();
         for (int count = message.int16(); count > 0; count--) {
             message.byte1();
             fields.add(new Relation.Field(message.string(), message.int32(), message.int32()));
         }
-        relations.put(oid, new Relation(oid, List.copyOf(fields)));
+        relations.put(oid, new Relation(oid, name, List.copyOf(fields)));
     }
 
     private void change(char type, Fields message) throws IOException {
@@ -143,6 +143,10 @@ final class TransactionAssembler implements AutoCloseable {
         if (awaitingWitness && lastCommit < point) {
             throw new HistoryLostException("the database's history differs from the one that was read before");
         }
+    }
+
+    boolean awaitsWitness() {
+        return awaitingWitness;
     }
 
     /** When the latest transaction to begin committed. */

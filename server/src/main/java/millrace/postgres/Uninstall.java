@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
 import millrace.sql.Names;
@@ -57,6 +58,7 @@ public final class Uninstall {
                 publication);
         LiveViewRepair.Outcome live = database.liveViewRepair().run(_ -> last && !dryRun);
         session.begin("READ WRITE", "SET LOCAL lock_timeout = '5s'");
+        List<String> regionSlots = last ? dropRegionStreams(session) : List.of();
         dropPublication(session);
         if (last) {
             dropSchemas(session);
@@ -72,8 +74,11 @@ public final class Uninstall {
         }
         // No rollback brings a slot back, so it goes last.
         String ours = " FROM pg_replication_slots WHERE slot_name = ? AND database = current_database()";
-        if (session.test((dryRun ? "SELECT true" : "SELECT true, pg_drop_replication_slot(slot_name)") + ours, slot)) {
-            done.add("Dropped the slot " + slot);
+        for (String each : Stream.concat(Stream.of(slot), regionSlots.stream()).toList()) {
+            if (session.test(
+                    (dryRun ? "SELECT true" : "SELECT true, pg_drop_replication_slot(slot_name)") + ours, each)) {
+                done.add("Dropped the slot " + each);
+            }
         }
         session.execute(dryRun ? "ROLLBACK" : "COMMIT");
     }
@@ -91,12 +96,23 @@ public final class Uninstall {
             done.add("Left the publication " + publication + ", since publishing is manual");
             return;
         }
-        session.execute("DROP PUBLICATION " + publication);
+        session.execute(Publication.LOCAL_DDL + "DROP PUBLICATION " + publication);
         done.add("Dropped the publication " + publication);
         for (String restore : restores) {
             session.execute(restore);
             done.add("Ran " + restore);
         }
+    }
+
+    /** Gives the slots through which regions follow this one, for the caller to drop. */
+    private List<String> dropRegionStreams(Session session) {
+        if (!session.test(
+                "SELECT rolsuper FROM pg_namespace JOIN pg_roles r ON r.oid = nspowner WHERE nspname = 'millrace_mirror'")) {
+            return List.of();
+        }
+        List<String> slots = session.query("SELECT millrace_mirror.uninstall()", row -> row.getString(1));
+        done.add("Dropped the mirrors of other regions' rows, and the publication millrace_regions");
+        return slots;
     }
 
     /** By name and never by CASCADE, so that nothing of the user's can go with them. */

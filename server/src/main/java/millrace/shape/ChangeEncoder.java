@@ -15,10 +15,12 @@ import org.jspecify.annotations.Nullable;
  * the same array goes into every log. Owned by the engine thread.
  */
 public final class ChangeEncoder {
+    static final String LAST = ",\"last\":true";
+
     /** A message is left open, because whether it is its transaction's last differs from shape to shape. */
     static final byte[] END = bytes("}},\n");
 
-    static final byte[] END_AS_LAST = bytes(",\"last\":true}},\n");
+    static final byte[] END_AS_LAST = bytes(LAST + "}},\n");
 
     private static final byte[] OLD_VALUE = bytes(",\"old_value\":");
     private static final byte[] KEY_CHANGE_TO = bytes(",\"key_change_to\":");

@@ -6,9 +6,12 @@ import java.util.BitSet;
 import java.util.Set;
 import millrace.change.Change;
 import millrace.change.Visibility;
+import millrace.error.ErrorCode;
+import millrace.error.MillraceException;
 import millrace.expression.Subquery;
 import millrace.expression.Tuples;
 import millrace.log.Journals;
+import millrace.metrics.Heap;
 import millrace.subquery.KeyMap;
 import millrace.subquery.MultiTimeView;
 import millrace.types.Row;
@@ -19,6 +22,11 @@ import org.jspecify.annotations.Nullable;
  * so a value that flickers within one, or loses one of two supporters, moves nothing.
  */
 public final class Materializer extends Reader {
+    private static final int ROWS_PER_LOOK = 8192;
+
+    /** What publishing a value takes: its move, its history and its route. */
+    private static final int BYTES_PER_MOVED_VALUE = 128;
+
     private final MultiTimeView view;
     private final SubqueryJournal journal;
 
@@ -33,6 +41,7 @@ public final class Materializer extends Reader {
 
     private long time;
     private int xid;
+    private int rowsAdded;
 
     public Materializer(Subquery subquery, Journals.Journal journal, long start) {
         super(subquery.condition(), start);
@@ -121,6 +130,16 @@ public final class Materializer extends Reader {
         }
         if (after != null) {
             addDelta(Tuples.key(view.subquery().columns(), after), 1);
+            if (++rowsAdded % ROWS_PER_LOOK == 0) {
+                requireRoom();
+            }
+        }
+    }
+
+    private void requireRoom() {
+        long pending = deltas == null ? 0 : deltas.size();
+        if (!Heap.hasRoomToGrow(BYTES_PER_MOVED_VALUE * pending)) {
+            throw new MillraceException(ErrorCode.UNAVAILABLE, "The heap has no room for more of a subquery's values.");
         }
     }
 

@@ -1,6 +1,7 @@
 package millrace.shape;
 
 import java.nio.ByteBuffer;
+import java.util.Objects;
 import millrace.catalog.Table;
 import millrace.change.Change;
 import millrace.log.Log;
@@ -24,6 +25,7 @@ sealed class MessageWriter permits CountingWriter, NettingWriter, TaggedWriter {
 
     private long pendingPosition;
     private long pendingOp;
+    private int pendingObsoleteBytes;
 
     MessageWriter(Log log, ChangeEncoder encoder, boolean fullReplica) {
         this.log = log;
@@ -70,16 +72,34 @@ sealed class MessageWriter permits CountingWriter, NettingWriter, TaggedWriter {
         if (pending != null) {
             // Netted moves span transactions, and readers must not be shown the state between two of those.
             byte[] end = pendingPosition == change.position() ? ChangeEncoder.END : ChangeEncoder.END_AS_LAST;
-            log.append(pendingPosition, pendingOp, pending, end, false);
+            log.append(pendingPosition, pendingOp, pending, end, false, pendingObsoleteBytes);
         }
         pending = message;
         pendingPosition = change.position();
         pendingOp = form.op(change);
+        pendingObsoleteBytes = obsoleteBytes(change, form, message);
+    }
+
+    /**
+     * Estimates what a message adds to the log beyond the rows that are live. An update also leaves its row larger or
+     * smaller, and a delete also undoes an insert.
+     */
+    int obsoleteBytes(Change change, Form form, byte[] message) {
+        return switch (form) {
+            case INSERT, NEW_KEY -> 0;
+            case UPDATE -> message.length + valueBytes(change.before()) - valueBytes(change.after());
+            case UPDATE_AGAIN -> message.length;
+            case DELETE, OLD_KEY -> 2 * message.length + (fullReplica ? 0 : valueBytes(change.before()));
+        };
+    }
+
+    private int valueBytes(@Nullable Row row) {
+        return projection().valueBytes(Objects.requireNonNull(row));
     }
 
     void endTransaction(ShapeContext context) {
         if (pending != null) {
-            log.append(pendingPosition, pendingOp, pending, ChangeEncoder.END_AS_LAST, true);
+            log.append(pendingPosition, pendingOp, pending, ChangeEncoder.END_AS_LAST, true, pendingObsoleteBytes);
         }
         discardTransaction();
     }

@@ -135,6 +135,15 @@ public final class Projection {
         return read;
     }
 
+    /** About how long a row's values are in a message, with their names. */
+    int valueBytes(Row row) {
+        int total = 0;
+        for (int i = 0; i < slots.length; i++) {
+            total += labels[i].length + NULL.length + (row.isNull(slots[i]) ? 0 : row.length(slots[i]));
+        }
+        return total;
+    }
+
     boolean isKey(int slot) {
         return isKey.get(slot);
     }

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The rows of one table that meet one condition, kept as a log. Owned by the engine thread, but for the methods of
- * {@link ShapeFeed}, {@link #key}, {@link #firstRows} and {@link #subsetRows}.
+ * {@link ShapeFeed}, {@link #key}, {@link #newestFeed}, {@link #feed}, {@link #firstRows} and {@link #subsetRows}.
  */
 public final class Shape extends Reader implements ShapeFeed {
     private final ShapeKey key;
@@ -28,7 +28,7 @@ public final class Shape extends Reader implements ShapeFeed {
     public Shape(ShapeDefinition definition, ChangeEncoder encoder, Log log, long finishedThrough) {
         super(definition.condition(), finishedThrough);
         key = definition.key();
-        handle = key.stableHash() + "-" + log.id();
+        handle = key.stableHash() + "-" + log.name();
         Expression condition = definition.condition();
         writer = key.tagged() && condition != null
                 ? new TaggedWriter(log, encoder, key.fullReplica(), new Tagging(condition, handle))
@@ -38,6 +38,32 @@ public final class Shape extends Reader implements ShapeFeed {
     @Override
     public String handle() {
         return handle;
+    }
+
+    /** The {@link #handle} of the shape that a client's handle belongs to, which compactions do not change. */
+    public static String firstHandle(String handle) {
+        int end = handle.indexOf(CompactedFeed.SEPARATOR);
+        return end < 0 ? handle : handle.substring(0, end);
+    }
+
+    /** The feed for new clients. */
+    public ShapeFeed newestFeed() {
+        long base = log().base();
+        return base == 0 ? this : CompactedFeed.at(this, base);
+    }
+
+    /** The feed with one of its handles, or null if it cannot have had that handle. */
+    public @Nullable ShapeFeed feed(String wanted) {
+        if (wanted.length() <= handle.length()) {
+            return wanted.equals(handle) ? this : null;
+        }
+        try {
+            long base = Long.parseLong(wanted, handle.length() + 1, wanted.length(), 10);
+            ShapeFeed feed = CompactedFeed.at(this, base);
+            return base > 0 && base <= log().base() && feed.handle().equals(wanted) ? feed : null;
+        } catch (NumberFormatException e) {
+            return null;
+        }
     }
 
     @Override

@@ -1,5 +1,6 @@
 package millrace.shape;
 
+import millrace.log.LogOffset;
 import millrace.log.LogReader;
 
 /** A shape as its clients see it. Thread-safe. A handle names one feed for ever. */
@@ -10,4 +11,9 @@ public interface ShapeFeed {
     String schemaHeader();
 
     LogReader log();
+
+    /** Names the pages that follow an offset. Feeds that give one name have the same pages there. */
+    default String sourceOf(LogOffset after) {
+        return handle();
+    }
 }

@@ -29,4 +29,21 @@ public record ShapeRequest(
     public ShapeRequest {
         params = List.copyOf(params);
     }
+
+    /** The length of what must be parsed. */
+    public int chars() {
+        return table.length() + lengthOf(where) + lengthOf(columns) + lengthOf(queryableColumns) + lengthOfAll(params);
+    }
+
+    static int lengthOf(@Nullable String text) {
+        return text == null ? 0 : text.length();
+    }
+
+    static int lengthOfAll(List<? extends @Nullable String> texts) {
+        int chars = 0;
+        for (String text : texts) {
+            chars += lengthOf(text);
+        }
+        return chars;
+    }
 }

@@ -9,4 +9,9 @@ public record SubsetRequest(
         List<@Nullable String> params,
         @Nullable String orderBy,
         @Nullable Long limit,
-        @Nullable Long offset) {}
+        @Nullable Long offset) {
+    /** The length of what must be parsed. */
+    public int chars() {
+        return ShapeRequest.lengthOf(where) + ShapeRequest.lengthOf(orderBy) + ShapeRequest.lengthOfAll(params);
+    }
+}

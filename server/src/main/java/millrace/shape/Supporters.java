@@ -21,6 +21,10 @@ public final class Supporters {
         columns = subquery.columns();
     }
 
+    public int values() {
+        return members.size();
+    }
+
     public void add(Row row) {
         add(Tuples.key(columns, row), 1);
     }

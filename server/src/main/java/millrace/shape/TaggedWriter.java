@@ -57,6 +57,14 @@ final class TaggedWriter extends MessageWriter {
         add(change, form, new Bytes(256).add(encode(change, form)).add(headers).toArray());
     }
 
+    /** How many rows a move-out removes is not known here, so those that move in are taken to replace as many. */
+    @Override
+    int obsoleteBytes(Change change, Form form, byte[] message) {
+        return form == Form.INSERT && (change.after() == null || change.index() >= ActiveMove.FIRST_INDEX)
+                ? message.length
+                : super.obsoleteBytes(change, form, message);
+    }
+
     void addEvent(Change place, String name, List<String> patterns, IntList txids) {
         String ids = txids.intStream().mapToObj(Integer::toUnsignedString).collect(Collectors.joining(","));
         String event = "{\"headers\":{\"event\":\"%s\",\"patterns\":[%s],\"txids\":[%s]"

@@ -13,7 +13,7 @@ import millrace.error.MillraceException;
 import millrace.sql.Token.Kind;
 
 /** Cuts SQL into tokens as Postgres does with {@code standard_conforming_strings} on. */
-final class Lexer {
+public final class Lexer {
     private static final String OPERATOR_CHARACTERS = "+-*/<>=~!@#%^&|`?";
     private static final Pattern DOLLAR_TAG = Pattern.compile("\\$(?:[A-Za-z_\\P{ASCII}][\\w\\P{ASCII}]*+)?\\$");
     private static final Pattern ESCAPE = Pattern.compile(
@@ -21,14 +21,25 @@ final class Lexer {
                     + "|u(\\p{XDigit}{4})|U(00\\p{XDigit}{6})");
 
     private final String sql;
+    private final boolean lenient;
     private int at;
     private int start;
 
     Lexer(String sql) {
-        this.sql = Names.requireStorable(sql);
+        this(sql, false);
     }
 
-    Token next() {
+    private Lexer(String sql, boolean lenient) {
+        this.sql = Names.requireStorable(sql);
+        this.lenient = lenient;
+    }
+
+    /** For text that goes on to Postgres. It also takes B, X, N and U& strings, whose tokens' text means nothing. */
+    public static Lexer lenient(String sql) {
+        return new Lexer(sql, true);
+    }
+
+    public Token next() {
         skipSpaceAndComments();
         start = at;
         if (at == sql.length()) {
@@ -41,6 +52,11 @@ final class Lexer {
         if ((c == 'e' || c == 'E') && peek(1) == '\'') {
             at++;
             return string(true);
+        }
+        int prefix = "bBxXnN".indexOf(c) >= 0 ? 1 : (c == 'u' || c == 'U') && peek(1) == '&' ? 2 : 0;
+        if (lenient && prefix > 0 && peek(prefix) == '\'') {
+            at += prefix;
+            return string(false);
         }
         if ("bBxXnN".indexOf(c) >= 0 && peek(1) == '\'') {
             throw unsupported(c + "'...' constants are not supported: write a plain string");

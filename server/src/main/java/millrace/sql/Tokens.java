@@ -79,11 +79,7 @@ final class Tokens {
 
     /** Whether a name that could be a column's comes next. */
     boolean atIdentifier() {
-        Token token = peek();
-        return token.kind() == Kind.QUOTED_NAME
-                || (token.kind() == Kind.WORD
-                        && !Keywords.RESERVED.contains(token.text())
-                        && !Keywords.FUNCTION_NAMES.contains(token.text()));
+        return peek().isIdentifier();
     }
 
     String identifier() {

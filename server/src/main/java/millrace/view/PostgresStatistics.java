@@ -33,7 +33,7 @@ public final class PostgresStatistics implements Statistics {
     public double rows(Table table, @Nullable Expression filter) {
         String clauses = filter == null ? "" : "WHERE " + SqlPrinter.print(filter);
         try {
-            return rows.computeIfAbsent(List.of(table.oid(), clauses), _ -> figures.rows(table.name(), clauses));
+            return rows.computeIfAbsent(List.of(table.oid(), clauses), _ -> figures.rows(table.stored(), clauses));
         } catch (DatabaseException e) {
             // The filter may hold one of the planner's own functions, or a constant that cannot be computed.
             if (filter == null || !e.isCausedByQuery()) {
@@ -65,7 +65,7 @@ public final class PostgresStatistics implements Statistics {
     }
 
     private PlannerFigures.@Nullable ColumnFigures figuresOf(Table table, Column column) {
-        return columns.computeIfAbsent(table.oid(), _ -> figures.columns(table.name()))
+        return columns.computeIfAbsent(table.oid(), _ -> figures.columns(table.stored()))
                 .get(column.name());
     }
 }

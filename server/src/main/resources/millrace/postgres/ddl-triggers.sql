@@ -9,6 +9,10 @@ BEGIN
     IF current_setting('millrace.setting_identity', true) = 'on' THEN
         RETURN; -- one of the log's own commands
     END IF;
+    -- These define no table. What they drop by CASCADE is an event of its own.
+    IF tg_event = 'ddl_command_end' AND tg_tag ~ '^(GRANT|REVOKE|[A-Z]+ (FUNCTION|TRIGGER))$' THEN
+        RETURN;
+    END IF;
     IF tg_event = 'table_rewrite' THEN
         -- This bit stands for a change of type. The mark lasts to the end of the transaction.
         IF pg_event_trigger_table_rewrite_reason() & 4 <> 0 THEN

@@ -21,20 +21,20 @@ SELECT t.oid::int8, ({definition}) AS definition,
     -- Differs after the table has left the publication and come back, or the publication was altered in between.
     p.xmin::text || '/' || coalesce(
         (SELECT oid::text FROM pg_publication_rel WHERE prpubid = p.oid AND prrelid = ANY (kin.up)
-            ORDER BY prrelid <> t.oid, oid LIMIT 1),
+            ORDER BY prrelid <> stored.oid, oid LIMIT 1),
         CASE WHEN p.puballtables THEN 'all' END,
         {schema_membership}) AS membership,
-    p.puballtables OR EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = p.oid AND prrelid = t.oid) AS listed,
+    p.puballtables OR EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = p.oid AND prrelid = stored.oid) AS listed,
     CASE
         WHEN NOT (p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate)
             THEN 'must publish insert, update, delete and truncate'
-        WHEN p.pubviaroot AND (t.relkind = 'p' OR t.relispartition)
+        WHEN p.pubviaroot AND stored.oid = t.oid AND (t.relkind = 'p' OR t.relispartition)
             THEN 'must not set publish_via_partition_root'
         WHEN EXISTS (SELECT FROM pg_publication_rel r WHERE prpubid = p.oid AND prrelid = ANY (kin.up || kin.down)
                 AND coalesce(to_jsonb(r)->>'prqual', to_jsonb(r)->>'prattrs') IS NOT NULL)
             THEN 'must have no row filter or column list for it'
         WHEN to_jsonb(p)->>'pubgencols' <> 's'
-                AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = t.oid AND attgenerated <> '' AND NOT attisdropped)
+                AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = stored.oid AND attgenerated <> '' AND NOT attisdropped)
             THEN 'must set publish_generated_columns = stored'
         -- Where Publication.refresh is needed, and the role may not do it.
         WHEN current_setting('server_version_num')::int < 150000
@@ -46,12 +46,13 @@ SELECT t.oid::int8, ({definition}) AS definition,
     END AS publication_fault
 FROM pg_class t
 LEFT JOIN pg_publication p ON p.pubname = ?,
+LATERAL (SELECT coalesce(({mirror}), shown.oid) AS oid FROM (SELECT t.oid, t.relkind) shown OFFSET 0) stored,
 LATERAL (SELECT
     ARRAY(WITH RECURSIVE up(oid) AS (
-        SELECT t.oid UNION SELECT inhparent FROM up JOIN pg_inherits ON inhrelid = up.oid WHERE t.relispartition)
+        SELECT stored.oid UNION SELECT inhparent FROM up JOIN pg_inherits ON inhrelid = up.oid WHERE t.relispartition)
         SELECT oid FROM up) AS up,
     ARRAY(WITH RECURSIVE down(oid) AS (
-        SELECT t.oid UNION SELECT inhrelid FROM down JOIN pg_inherits ON inhparent = down.oid)
+        SELECT stored.oid UNION SELECT inhrelid FROM down JOIN pg_inherits ON inhparent = down.oid)
         SELECT oid FROM down) AS down
     OFFSET 0) kin
 WHERE t.oid = ANY (?::int8[]::oid[])

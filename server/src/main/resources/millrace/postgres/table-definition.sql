@@ -1,8 +1,11 @@
 -- One table's definition as JSON, for the table whose OID replaces the marker below. It reads only catalogs and takes no lock on
 -- the table. Columns that differ among Postgres versions are read through to_jsonb.
+-- A table and its mirror have one definition: the mirror's columns, key and storage, under the table's OID and name.
 SELECT json_build_object(
-    'oid', c.oid::int8, 'schema', n.nspname, 'name', c.relname, 'kind', c.relkind,
-    'system', c.oid < 16384 OR n.nspname IN ('information_schema', 'millrace', 'millrace_push'),
+    'oid', shown.oid::int8, 'schema', n.nspname, 'name', shown.relname,
+    'kind', CASE WHEN c.oid = shown.oid THEN c.relkind::text ELSE 'mirrored' END,
+    'system', c.oid < 16384 OR n.nspname IN (
+        'information_schema', 'millrace', 'millrace_push', 'millrace_region', 'millrace_mirror'),
     'inherited', c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid),
     -- Stands for a view's query, which cannot be printed without locking its tables.
     'rule', (SELECT xmin::text || md5(ev_action::text) || coalesce((SELECT ' live ' || f.xmin::text FROM ({function}) f), '')
@@ -24,7 +27,12 @@ SELECT json_build_object(
     'columns', (
         SELECT json_agg(json_build_object(
             'number', a.attnum, 'name', a.attname, 'type', a.atttypid::int8, 'modifier', a.atttypmod,
-            'dimensions', a.attndims, 'not_null', a.attnotnull, 'generated', a.attgenerated,
+            'dimensions', a.attndims,
+            -- From Postgres 18 it can be NOT VALID, with NULLs still in the column.
+            'not_null', a.attnotnull AND NOT EXISTS (
+                SELECT FROM pg_constraint
+                WHERE conrelid = c.oid AND contype = 'n' AND conkey[1] = a.attnum AND NOT convalidated OFFSET 0),
+            'generated', coalesce(original.attgenerated, a.attgenerated),
             'stamp', a.xmin::text || a.ctid::text, 'missing', a.atthasmissing,
             'default', (SELECT oid::int8 FROM pg_attrdef WHERE adrelid = c.oid AND adnum = a.attnum),
             'collation', (
@@ -41,7 +49,11 @@ SELECT json_build_object(
                     LATERAL (SELECT coalesce(
                         j->>'colllocale', j->>'colliculocale', j->>'datlocale', j->>'daticulocale')) l(locale)
                 WHERE o.oid = a.attcollation)) ORDER BY a.attnum)
-        FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped),
+        FROM pg_attribute a
+        LEFT JOIN LATERAL (
+            SELECT attgenerated FROM pg_attribute
+            WHERE c.oid <> shown.oid AND attrelid = shown.oid AND attname = a.attname OFFSET 0) original ON true
+        WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped),
     'types', (
         -- Each row is a type and one that it is made of; the first rows are the columns' own types.
         WITH RECURSIVE made(whole, place, part) AS (
@@ -71,7 +83,12 @@ SELECT json_build_object(
                     FROM pg_enum e WHERE e.enumtypid = t.oid))
             FROM pg_type t WHERE t.oid = used.part) ORDER BY used.part)
         FROM (SELECT DISTINCT part FROM made) used))::text
-FROM pg_class c
-JOIN pg_namespace n ON n.oid = c.relnamespace
+FROM pg_class asked
+JOIN pg_class shown ON shown.oid = CASE
+    WHEN asked.relname ~ '^[0-9]+$' AND (SELECT rolsuper FROM pg_roles WHERE oid = asked.relowner)
+        AND (SELECT nspname FROM pg_namespace WHERE oid = asked.relnamespace) = 'millrace_mirror'
+    THEN asked.relname::text::oid ELSE asked.oid END
+JOIN pg_class c ON c.oid = coalesce(({mirror}), shown.oid)
+JOIN pg_namespace n ON n.oid = shown.relnamespace
 LEFT JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'p'
-WHERE c.oid = {table}
+WHERE asked.oid = {table}

@@ -83,7 +83,8 @@ class CommandsTest {
     void servingLogsNoSecretAndDeletesTemporaryStorage() throws Exception {
         try (var database = TestPostgres.shared().createDatabase()) {
             database.execute("CREATE TABLE notes (id int PRIMARY KEY); INSERT INTO notes VALUES (4711)");
-            try (var serve = serve(database.url(), "--port=0", "--log-level=debug", "--temporary-storage")) {
+            try (var serve =
+                    serve(database.url(), "--port=0", "--log-level=debug", "--temporary-storage", "--no-console")) {
                 String base = serve.await("(http://[0-9.:]+)");
                 for (int tries = 0;
                         tries < 600 && !get(base + "/v1/health").body().contains("active");
@@ -94,6 +95,7 @@ class CommandsTest {
                 assertThat(get(shape).statusCode()).isEqualTo(401);
                 assertThat(get(shape + "&secret=hunter2").body()).contains("4711");
                 assertThat(get(base + "/metrics").body()).contains("jvm_memory_used_bytes");
+                assertThat(get(base + "/console").statusCode()).isEqualTo(404);
                 Path storage = Path.of(serve.await("its data in (.*)"));
                 assertThat(storage).isNotEmptyDirectory();
 
@@ -131,7 +133,7 @@ class CommandsTest {
         return new MillraceProcess(dir, args.toArray(String[]::new));
     }
 
-    private static HttpResponse<String> get(String url) throws IOException, InterruptedException {
+    static HttpResponse<String> get(String url) throws IOException, InterruptedException {
         try (var client =
                 HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build()) {
             return client.send(HttpRequest.newBuilder(URI.create(url)).build(), HttpResponse.BodyHandlers.ofString());

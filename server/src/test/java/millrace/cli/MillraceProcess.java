@@ -1,10 +1,12 @@
 package millrace.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -32,7 +34,7 @@ final class MillraceProcess implements AutoCloseable {
                 "-cp",
                 System.getProperty("java.class.path"),
                 Main.class.getName()));
-        command.addAll(1, javaOptions);
+        command.addAll(command.indexOf("-cp"), javaOptions);
         command.addAll(List.of(args));
         output = Files.createTempFile(dir, "output", "");
         var builder = new ProcessBuilder(command)
@@ -41,6 +43,10 @@ final class MillraceProcess implements AutoCloseable {
                 .redirectOutput(output.toFile());
         builder.environment().keySet().retainAll(List.of("PATH", "HOME", "XDG_CACHE_HOME"));
         process = builder.start();
+    }
+
+    long pid() {
+        return process.pid();
     }
 
     String output() throws IOException {
@@ -60,6 +66,21 @@ final class MillraceProcess implements AutoCloseable {
             }
         }
         throw new AssertionError("Expected " + regex + " in:\n" + output());
+    }
+
+    /** After a full collection. */
+    long liveHeapBytes() throws IOException {
+        String jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
+        try (InputStream histogram = new ProcessBuilder(jcmd, Long.toString(process.pid()), "GC.class_histogram")
+                .start()
+                .getInputStream()) {
+            return Pattern.compile("(?m)^ *\\d+: +\\d+ +(\\d+) +(?!\\S*vm\\.Filler)\\S")
+                    .matcher(new String(histogram.readAllBytes(), UTF_8))
+                    .results()
+                    .mapToLong(line -> Long.parseLong(line.group(1)))
+                    .reduce(Long::sum)
+                    .orElseThrow();
+        }
     }
 
     int awaitExit() throws IOException, InterruptedException {

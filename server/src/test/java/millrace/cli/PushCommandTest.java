@@ -96,6 +96,8 @@ class PushCommandTest extends PushFixture {
                 .contains("does not accept")
                 .doesNotContain("wrong");
         assertThat(run(1, "--decimals", "double")).contains("decimals: must be precise or string");
+        Files.write(file, bytes(plain("c", "'id':'\\u001b[2J'")));
+        assertThat(run(1)).contains("\\u001b[2J").doesNotContain("\033");
         Files.write(file, bytes(event("c", "'table':'new'", "'a':1,'b':2")));
         assertThat(run(1)).contains("must give its primary key");
         assertThat(run(0, "--table-key", "new=a,b")).startsWith("1 applied");

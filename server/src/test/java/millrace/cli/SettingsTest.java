@@ -52,6 +52,7 @@ class SettingsTest {
         assertThat(serve.httpSettings())
                 .extracting(HttpSettings::host, HttpSettings::port, HttpSettings::allowDelete)
                 .containsExactly("127.0.0.1", 3000, false);
+        assertThat(serve.console).isTrue();
         assertThat(serve.telemetry)
                 .extracting(t -> t.otlpEndpoint, t -> t.statsdAgent, t -> t.sentryDsn)
                 .containsOnlyNulls();
@@ -208,7 +209,18 @@ class SettingsTest {
             serve --insecure --database-ca-file none | DATABASE_URL=<url>?sslmode=disable | 1 | remove sslmode=disable
             serve --insecure --tables=               |                       | 1 | empty entry
             serve --insecure --data-dir pom.xml/data |                       | 1 | Cannot write to pom.xml/data
+            serve --insecure --kafka hunter2         |                       | 1 | host:port
+            serve --insecure --kafka-topic t         |                       | 1 | give --kafka too
+            serve --insecure --kafka 127.0.0.1:0 --region eu       |         | 1 | --region does not work with --kafka
+            serve --insecure --kafka 127.0.0.1:0 --temporary-slot  |         | 1 | the slot is the feed
+            serve --insecure --kafka 127.0.0.1:0 --idle-timeout 1s |         | 1 | keeps the database awake
+            feed                                     |                       | 1 | give --kafka
+            feed --kafka 127.0.0.1:0 --kafka-topic a/b             |         | 1 | dots, dashes or underscores
+            feed --kafka 127.0.0.1:0 --kafka-config none           |         | 1 | readable properties file
             dev --data-dir pom.xml/data              |                       | 1 | Cannot write to pom.xml/data
+            dev --regions 1                          |                       | 1 | from 2 to 6
+            dev --regions 2 --region-delay 2s        |                       | 1 | at most 1s
+            dev --region-delay 5ms                   |                       | 1 | give --regions too
             """)
     void aMistakeGetsOneLineWithTheFixAndNoSecret(String args, String variable, int status, String fix) {
         // A mistake that slipped through would be turned away by a server of our own.

@@ -56,6 +56,7 @@ enum ModelTable {
                         "\"modifier\": -1, \"dimensions\": 0, \"generated\": \"\", \"stamp\": \"\""));
         relation = new Relation(
                 oid,
+                version.name(),
                 version.columns().stream()
                         .map(column ->
                                 new Relation.Field(column.name(), column.type().oid(), -1))

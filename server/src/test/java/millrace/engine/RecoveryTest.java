@@ -167,7 +167,7 @@ class RecoveryTest extends EngineFixture {
     @Test
     void aFolderFromANewerVersionIsRefusedUntouched() throws IOException {
         Path mark = Files.createFile(
-                Files.createDirectories(server.dataDir.resolve("millrace")).resolve("format-2"));
+                Files.createDirectories(server.dataDir.resolve("millrace")).resolve("format-3"));
 
         assertThatThrownBy(server::launch).hasMessageContaining("newer Millrace");
         assertThat(mark).exists();

@@ -26,6 +26,7 @@ import millrace.log.LogReader;
 import millrace.log.Page;
 import millrace.log.Standing;
 import millrace.shape.Shape;
+import millrace.shape.ShapeFeed;
 import millrace.testing.Reply;
 import millrace.testing.TagIndex;
 
@@ -42,6 +43,7 @@ final class SimulatedClient {
 
     private final ModelDatabase database;
     private final Consumer<String> trace;
+    private final long base;
     private final boolean tagged;
     private final List<String> columns;
     private final Map<String, Map<String, String>> rows = new HashMap<>();
@@ -59,19 +61,43 @@ final class SimulatedClient {
     private boolean inTransaction;
 
     SimulatedClient(Wish wish, Shape shape, ModelDatabase database, Consumer<String> trace) {
+        this(wish, shape, shape, 0, database, trace);
+    }
+
+    private SimulatedClient(
+            Wish wish, Shape shape, ShapeFeed feed, long base, ModelDatabase database, Consumer<String> trace) {
+        this.base = base;
         this.wish = wish;
         this.database = database;
         this.trace = trace;
-        handle = shape.handle();
-        log = shape.log();
+        handle = feed.handle();
+        log = feed.log();
         tagged = shape.key().tagged();
         columns = wish.request().columns() == null
                 ? ModelTable.COLUMNS
                 : List.of(wish.request().columns().split(",", -1));
     }
 
+    /** Another client of its shape, which starts from the newest snapshot. */
+    SimulatedClient latecomer(Shape shape) {
+        var late =
+                new SimulatedClient(wish, shape, shape.newestFeed(), shape.log().base(), database, trace);
+        late.fence = Math.max(fence, late.base + 1);
+        return late;
+    }
+
+    /** The messages after this are those that it has yet to get. */
+    LogOffset place() {
+        return offset.position() > 0 ? offset : new LogOffset(base, LogOffset.INFINITY);
+    }
+
+    boolean isTooFarBehind() {
+        require(mayGo || !isGone(), "history that it needs is dropped", offset);
+        return isGone();
+    }
+
     void reconnect(Shape restored) {
-        log = restored.log();
+        log = restored.feed(handle).log();
         repeated = 0;
         announcedByThisProcess = 0;
     }
@@ -136,6 +162,9 @@ final class SimulatedClient {
     private void checkReplay() {
         for (; repeated < served.size(); repeated++) {
             Served before = served.get(repeated);
+            if (log.standing(before.after()) == Standing.Gone.GONE) {
+                continue;
+            }
             if (!(log.standing(before.after()) instanceof Standing.Behind behind)
                     || before.end().isAfter(behind.head())) {
                 return;

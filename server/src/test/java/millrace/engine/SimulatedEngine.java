@@ -73,7 +73,8 @@ final class SimulatedEngine implements AutoCloseable {
                 world.clockNanos(),
                 pick(1, 3, 20, 10_000),
                 pick(0, 2000, 1 << 20, 1 << 20),
-                new QueueSpace(MemorySpill::new, pick(1, 1 << 20)));
+                new QueueSpace(MemorySpill::new, pick(1, 1 << 20)),
+                reached % 7 == 0 ? 3000 : 1 << 20);
         var settings = new EngineSettings(
                 world.dataDir(),
                 world.chunkBytes(),

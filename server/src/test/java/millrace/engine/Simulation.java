@@ -57,6 +57,7 @@ final class Simulation {
     private final List<SimulatedClient> clients = new ArrayList<>();
     private final List<String> trace = new ArrayList<>();
     private final List<Action> odds = new ArrayList<>();
+    private final SimulatedUpkeep upkeep;
     private SimulatedEngine engine;
     private long nanos = 1_000_000_000_000L;
     private long confirmed;
@@ -64,6 +65,7 @@ final class Simulation {
 
     Simulation(long seed, Path dataDir) {
         random = new SplittableRandom(seed);
+        upkeep = new SimulatedUpkeep(seed, clients, trace::add);
         database = new ModelDatabase(random);
         workload = new ModelWorkload(random, database);
         world = new SimulatedEngine.World(
@@ -91,6 +93,7 @@ final class Simulation {
                     changeMood();
                 }
                 act(odds.get(random.nextInt(odds.size())));
+                upkeep.maybeAct(engine.core);
                 // What was served a moment ago is what a replay is likeliest to get wrong.
                 if (pollClients() && random.nextInt(40) == 0) {
                     crash();
@@ -224,6 +227,7 @@ final class Simulation {
                 client.reconnect(entry.shape);
             }
         }
+        upkeep.reconnect(engine.core);
         assertThat(engine.core.subqueries.all())
                 .as("subqueries that need no query")
                 .allMatch(entry -> entry.view().isReady());

@@ -49,6 +49,9 @@ class SimulationTest {
         List<String> trace = run(seed, first);
 
         assertThat(trace).anyMatch(line -> line.contains("is up to date"));
+        assertThat(trace)
+                .anyMatch(line -> line.startsWith("compacted"))
+                .anyMatch(line -> line.matches(".* drops [1-9].*"));
         assertThat(run(seed, second)).isEqualTo(trace);
     }
 

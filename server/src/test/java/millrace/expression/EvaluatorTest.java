@@ -58,6 +58,22 @@ class EvaluatorTest {
     }
 
     @Test
+    void likeEqualsPostgresOnEveryShortTextAndPattern() {
+        try (var database = TestPostgres.shared().createDatabase()) {
+            List<List<String>> cases = database.rows("""
+                    WITH RECURSIVE
+                      texts (t) AS (SELECT '' UNION SELECT t || c FROM texts, unnest('{a,😀,%}'::text[]) c WHERE length(t) < 3),
+                      patterns (p) AS (
+                        SELECT '' UNION SELECT p || c FROM patterns, unnest(ARRAY['a', '😀', '%', '_', '\\%']) c WHERE length(p) < 4)
+                    SELECT t, p, (t LIKE p)::text FROM texts, patterns""");
+            assertThat(cases)
+                    .hasSizeGreaterThan(10_000)
+                    .filteredOn(each -> !each.get(2).equals(String.valueOf(Like.matches(each.get(0), each.get(1)))))
+                    .isEmpty();
+        }
+    }
+
+    @Test
     void likeCoversTheWholeTextAndSpansLines() {
         assertThat(matches("text_1 LIKE '50\\%%'", "text_1", "50% off\ntoday")).isTrue();
         assertThat(matches("text_1 LIKE 'x'", "text_1", "x\n")).isFalse();

@@ -86,7 +86,7 @@ class RealClientsTest {
         }
     }
 
-    private static ProcessBuilder psql(DatabaseUrl url, String... commands) {
+    static ProcessBuilder psql(DatabaseUrl url, String... commands) {
         assumeTrue(
                 Stream.of(System.getenv("PATH").split(File.pathSeparator))
                         .anyMatch(folder -> Files.isExecutable(Path.of(folder, "psql"))),
@@ -96,7 +96,7 @@ class RealClientsTest {
         return new ProcessBuilder(line).redirectErrorStream(true);
     }
 
-    private static String output(ProcessBuilder command) throws IOException {
+    static String output(ProcessBuilder command) throws IOException {
         return new String(command.start().getInputStream().readAllBytes(), UTF_8);
     }
 

@@ -66,6 +66,7 @@ abstract class ServerFixture {
             eventually(() -> gauge("held.bytes", "place", "memory") + gauge("held.bytes", "place", "disk") == 0);
             assertThat(gauge("admitted.requests", "limit", "initial")).isZero();
             assertThat(gauge("admitted.requests", "limit", "existing")).isZero();
+            assertThat(gauge("client.memory.bytes")).isZero();
             assertThat(items.watchers()).isZero();
         }
     }
@@ -92,7 +93,7 @@ abstract class ServerFixture {
 
     HttpServer server() {
         if (server == null) {
-            server = HttpServer.start(settings(), shapes, null, registry);
+            server = HttpServer.start(settings(), shapes, null, null, registry);
         }
         return server;
     }

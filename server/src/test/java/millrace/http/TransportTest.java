@@ -20,10 +20,10 @@ import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.file.Path;
 import java.security.KeyPairGenerator;
+import java.time.Duration;
 import java.util.List;
 import java.util.zip.GZIPInputStream;
 import javax.net.ssl.SSLContext;
-import javax.net.ssl.TrustManagerFactory;
 import millrace.error.MillraceException;
 import millrace.log.Body;
 import millrace.testing.TestCertificate;
@@ -45,10 +45,7 @@ class TransportTest extends ServerFixture {
     static void makeCertificate() throws Exception {
         var certificate = TestCertificate.forLoopback(folder);
         pem = new HttpSettings.Tls(certificate.certificate(), certificate.key());
-        var managers = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
-        managers.init(certificate.keyStore());
-        trust = SSLContext.getInstance("TLS");
-        trust.init(null, managers.getTrustManagers(), null);
+        trust = certificate.trust();
     }
 
     @ParameterizedTest
@@ -147,6 +144,15 @@ class TransportTest extends ServerFixture {
         assertThat(data).isEqualTo(65_535);
         assertThat(stalledReaders()).isEqualTo(1);
         eventually(() -> gauge("connections") == 0);
+    }
+
+    @Test
+    void aDrainDoesNotWaitForAHandshake() throws IOException {
+        tls = pem;
+        connect("");
+        eventually(() -> gauge("connections") == 1);
+        // Less than the handshake's own timeout.
+        assertThat(server().drain()).succeedsWithin(Duration.ofSeconds(8));
     }
 
     @Test

@@ -195,6 +195,20 @@ class LogStoreTest {
     }
 
     @Test
+    void aDropLeavesTheFilesOfALoadToItsWriter() throws IOException {
+        log = store.create();
+        Path files = store.chunks().folder(log.id(), 0);
+        try (SnapshotWriter writer = store.snapshotWriter(log)) {
+            writer.buffer().add("x".repeat(CHUNK_BYTES));
+            assertThat(writer.endMessage()).isTrue();
+            var _ = store.drop(log);
+            store.checkpoint().join();
+            assertThat(files).isNotEmptyDirectory();
+        }
+        assertThat(files).doesNotExist();
+    }
+
+    @Test
     void whatAnUnsealedLogStoredIsErasedAfterACrash() {
         log = store.create();
         long id = log.id();

@@ -1,10 +1,5 @@
 package millrace.plan;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Comparator;
@@ -22,6 +17,7 @@ import millrace.error.MillraceException;
 import millrace.expression.Oracle;
 import millrace.expression.Question;
 import millrace.expression.TableSource;
+import millrace.postgres.SqlResources;
 import millrace.sql.Names;
 import millrace.testing.TestDatabase;
 import millrace.testing.TestPostgres;
@@ -117,7 +113,7 @@ public final class QueryDatabase implements TableSource, Oracle, AutoCloseable {
         if (oid == null) {
             throw new MillraceException(ErrorCode.UNDEFINED_TABLE, "table " + name + " does not exist");
         }
-        Table table = Table.parse(database.value(tableDefinitionSql().replace("{table}", oid)));
+        Table table = Table.parse(database.value(SqlResources.tableDefinition(oid)));
         String query = definition(quoted(name));
         return new Table(
                 table.oid(),
@@ -154,17 +150,5 @@ public final class QueryDatabase implements TableSource, Oracle, AutoCloseable {
 
     private static String quoted(TableName name) {
         return Names.quote(name.schema()) + "." + Names.quote(name.name());
-    }
-
-    private static String tableDefinitionSql() {
-        return resource("table-definition.sql").replace("{function}", resource("live-function.sql"));
-    }
-
-    private static String resource(String name) {
-        try (InputStream in = QueryDatabase.class.getResourceAsStream("/millrace/postgres/" + name)) {
-            return new String(in.readAllBytes(), UTF_8);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 }

@@ -22,11 +22,19 @@ public record Reply(int status, HttpHeaders headers, String body) {
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
     public static Reply to(String method, String base, Map<String, String> query) {
+        return to(method, uri(base, query));
+    }
+
+    static URI uri(String base, Map<String, String> query) {
         String parameters = query.entrySet().stream()
                 .map(entry ->
                         URLEncoder.encode(entry.getKey(), UTF_8) + "=" + URLEncoder.encode(entry.getValue(), UTF_8))
                 .collect(Collectors.joining("&"));
-        var request = HttpRequest.newBuilder(URI.create(base + "/v1/shape?" + parameters))
+        return URI.create(base + "/v1/shape?" + parameters);
+    }
+
+    static Reply to(String method, URI uri) {
+        var request = HttpRequest.newBuilder(uri)
                 .method(method, HttpRequest.BodyPublishers.noBody())
                 .build();
         try {

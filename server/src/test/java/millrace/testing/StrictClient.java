@@ -4,11 +4,13 @@ import static millrace.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import java.net.URI;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -27,12 +29,18 @@ public final class StrictClient {
     private TagIndex tags = new TagIndex();
     private final List<JsonNode> log = new ArrayList<>();
     private final List<String> expiredHandles = new ArrayList<>();
+    private Function<URI, Reply> transport = uri -> Reply.to("GET", uri);
+    /** The handle that the last 409 named, which gives the retry a URL of its own. */
+    private String successor;
+
     private JsonNode schema;
     private String handle;
     private String offset = "-1";
     private long announced;
     private boolean inTransaction;
     private boolean live;
+    private boolean behindCache;
+    private String cursor;
 
     public StrictClient(Supplier<String> base, TestDatabase database, Map<String, String> shape) {
         this.base = base;
@@ -46,6 +54,18 @@ public final class StrictClient {
         return this;
     }
 
+    /** Keeps a cache from repeating its answers, with the parameters that a real client uses for that. */
+    public StrictClient behindCache() {
+        behindCache = true;
+        return this;
+    }
+
+    /** Sends its requests another way, such as through a cache. */
+    public StrictClient sendsBy(Function<URI, Reply> other) {
+        transport = other;
+        return this;
+    }
+
     /** Makes one request, and applies the reply. */
     public Reply poll() {
         var query = new HashMap<>(shape);
@@ -53,10 +73,20 @@ public final class StrictClient {
         if (handle != null) {
             query.put("handle", handle);
             query.put("live", Boolean.toString(live && announced > 0));
+        } else if (successor != null) {
+            query.put("handle", successor);
         }
-        Reply reply = Reply.to("GET", base.get(), query);
+        if (behindCache && cursor != null) {
+            query.put("cursor", cursor);
+        }
+        if (behindCache && !expiredHandles.isEmpty()) {
+            query.put("expired_handle", expiredHandles.getLast());
+        }
+        Reply reply = transport.apply(Reply.uri(base.get(), query));
+        cursor = reply.status() == 503 ? cursor : reply.electric("cursor");
         if (reply.status() == 409) {
             expiredHandles.add(handle);
+            successor = reply.electric("handle");
             handle = null;
             offset = "-1";
             announced = 0;
@@ -146,7 +176,7 @@ public final class StrictClient {
         return this;
     }
 
-    private void assertEqualsPostgres() {
+    public void assertEqualsPostgres() {
         List<String> columns = columns();
         List<List<String>> expected;
         try {

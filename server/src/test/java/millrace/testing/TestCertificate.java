@@ -5,10 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManagerFactory;
 
 /** A self-signed certificate for 127.0.0.1, as PEM files and as a key store. */
 public record TestCertificate(Path certificate, Path key, KeyStore keyStore) {
@@ -29,6 +32,15 @@ public record TestCertificate(Path certificate, Path key, KeyStore keyStore) {
                         "PRIVATE KEY",
                         keys.getKey("a", PASSWORD.toCharArray()).getEncoded()),
                 keys);
+    }
+
+    /** For a client that trusts this certificate alone. */
+    public SSLContext trust() throws GeneralSecurityException {
+        var managers = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+        managers.init(keyStore);
+        SSLContext context = SSLContext.getInstance("TLS");
+        context.init(null, managers.getTrustManagers(), null);
+        return context;
     }
 
     public static Path writePem(Path folder, String label, byte[] der) throws IOException {

@@ -48,6 +48,11 @@ public final class TestDatabase implements AutoCloseable {
         return new TestDatabase(cluster.withDatabase(name));
     }
 
+    /** Another way into an existing database, such as a SQL port. It is for {@link #disconnect}, not for closing. */
+    public static TestDatabase at(DatabaseUrl url) {
+        return new TestDatabase(url);
+    }
+
     public DatabaseUrl url() {
         return url;
     }
@@ -129,7 +134,7 @@ public final class TestDatabase implements AutoCloseable {
         return statement;
     }
 
-    private void disconnect() {
+    public synchronized void disconnect() {
         try {
             if (session != null) {
                 session.close();

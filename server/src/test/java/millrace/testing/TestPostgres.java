@@ -58,6 +58,31 @@ public final class TestPostgres implements AutoCloseable {
         }
     }
 
+    /** A standby that streams from this cluster and copies its failover slots. This one is restarted to make it. */
+    public TestPostgres startStandby() throws IOException, InterruptedException {
+        TestDatabase admin = TestDatabase.at(url());
+        admin.execute("SELECT pg_create_physical_replication_slot('standby', true)");
+        admin.disconnect();
+        Path copy = Files.createTempDirectory("millrace-standby");
+        server.stop(Shutdown.FAST);
+        if (new ProcessBuilder("cp", "-pR", dir + "/.", copy.toString()).start().waitFor() != 0) {
+            throw new IOException("Could not copy " + dir);
+        }
+        server.start();
+        PathUtils.deleteDirectory(copy.resolve("data/pg_replslot/standby"));
+        Files.createFile(copy.resolve("data/standby.signal"));
+        List<String> settings = new ArrayList<>(DEFAULTS);
+        settings.addAll(List.of(
+                "primary_conninfo=" + url().toLibpqUrl(), "primary_slot_name=standby", "hot_standby_feedback=on"));
+        return new TestPostgres(copy, EmbeddedPostgres.start(copy, binDir(), 0, settings));
+    }
+
+    /** Restarts the cluster on another port, as when an address moves to it. */
+    public TestPostgres moveTo(int port) throws IOException {
+        server.close();
+        return new TestPostgres(dir, EmbeddedPostgres.start(dir, binDir(), port, DEFAULTS));
+    }
+
     /** The binaries under test, or null for the bundled ones. */
     public static Path binDir() {
         String bin = System.getenv("MILLRACE_TEST_PG_BIN");

@@ -14,10 +14,12 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import millrace.console.WebConsole;
 import millrace.engine.Engine;
 import millrace.engine.EngineSettings;
 import millrace.engine.EngineSettings.OnAddColumn;
 import millrace.engine.ShapeService.Health;
+import millrace.engine.StorageSettings;
 import millrace.gateway.Gateway;
 import millrace.gateway.GatewaySettings;
 import millrace.http.HttpServer;
@@ -26,8 +28,11 @@ import millrace.log.Disk;
 import millrace.postgres.DatabaseSettings;
 import millrace.postgres.DatabaseSettings.SlotMode;
 import millrace.postgres.DatabaseUrl;
+import millrace.postgres.Mirrors;
 import millrace.push.PushService;
 import millrace.push.PushSettings;
+import millrace.region.Regions;
+import millrace.region.topology.RegionSettings;
 import millrace.shape.ShapeRequest.Moves;
 
 /**
@@ -43,6 +48,7 @@ public final class TestServer implements AutoCloseable {
     public OnAddColumn onAddColumn = OnAddColumn.LAZY;
     public Duration idleTimeout = Duration.ZERO;
     public long viewMemoryBytes = 256 << 20;
+    public StorageSettings storage = StorageSettings.DEFAULT;
     public Duration cacheAge = Duration.ofMinutes(1);
     public boolean manualPublishing;
     public SlotMode slotMode = SlotMode.PERMANENT;
@@ -54,13 +60,24 @@ public final class TestServer implements AutoCloseable {
     /** Null to leave pushing off. */
     public PushSettings push;
 
+    /** Null for a node that stands alone. */
+    public RegionSettings region;
+
+    /** Null to serve anyone. The methods that make requests do not send it. */
+    public String secret;
+
+    /** Zero for any free one at each start. */
+    public int port;
+
     private final TestDatabase database;
     private final Path ownDir;
     private PrometheusMeterRegistry metrics;
     private Engine engine;
     private HttpServer http;
+    private Regions regions;
     private Gateway sql;
     private PushService pushes;
+    private WebConsole console;
     private StrictClient barrier;
 
     public TestServer(TestDatabase database) {
@@ -91,21 +108,32 @@ public final class TestServer implements AutoCloseable {
     public TestServer launch() {
         metrics = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
         var settings = new DatabaseSettings(url, url, 4, streamId(), manualPublishing, true, slotMode);
+        regions = region == null ? null : Regions.start(region, settings, metrics);
         engine = Engine.start(
                 new EngineSettings(
-                        dataDir, chunkBytes, maxShapes, tables, onAddColumn, idleTimeout, Moves.ROWS, viewMemoryBytes),
+                        dataDir,
+                        chunkBytes,
+                        maxShapes,
+                        tables,
+                        onAddColumn,
+                        idleTimeout,
+                        Moves.ROWS,
+                        viewMemoryBytes,
+                        storage),
                 settings,
                 metrics,
-                disk);
-        sql = gateway == null ? null : Gateway.start(gateway, engine, metrics);
+                disk,
+                regions == null ? Mirrors.NONE : regions.streams());
+        sql = gateway == null ? null : Gateway.start(gateway, engine, regions, metrics);
         pushes = push == null ? null : new PushService(push, settings, metrics);
+        console = new WebConsole("test", engine, regions, pushes != null, metrics);
         Duration minute = Duration.ofMinutes(1);
         Duration longPoll = Duration.ofMillis(300);
         http = HttpServer.start(
                 new HttpSettings(
                         "127.0.0.1",
-                        0,
-                        null,
+                        port,
+                        secret,
                         true,
                         longPoll,
                         cacheAge,
@@ -121,6 +149,7 @@ public final class TestServer implements AutoCloseable {
                         "test"),
                 engine,
                 pushes,
+                console,
                 metrics);
         return this;
     }
@@ -139,11 +168,15 @@ public final class TestServer implements AutoCloseable {
 
     public void crash() {
         if (engine != null) {
+            if (regions != null) {
+                regions.close();
+            }
             if (sql != null) {
                 sql.close();
             }
             engine.close();
             http.close();
+            console.close();
             if (pushes != null) {
                 pushes.close();
             }
@@ -160,6 +193,10 @@ public final class TestServer implements AutoCloseable {
     public DatabaseUrl sqlUrl() {
         DatabaseUrl direct = database.url();
         return new DatabaseUrl("127.0.0.1", sql.port(), direct.database(), direct.options());
+    }
+
+    public Regions regions() {
+        return regions;
     }
 
     public Engine engine() {

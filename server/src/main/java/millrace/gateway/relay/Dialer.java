@@ -21,6 +21,7 @@ import io.netty.util.concurrent.Promise;
 import java.io.File;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SSLException;
@@ -66,16 +67,20 @@ final class Dialer {
         // Looking up a name blocks.
         Thread.startVirtualThread(() -> {
             var address = new InetSocketAddress(url.host(), url.port());
-            if (address.isUnresolved()) {
-                opened.setFailure(new IOException("its name does not resolve"));
-            } else {
-                connect(loop, address, opened);
+            try {
+                loop.execute(() -> connect(loop, address, opened));
+            } catch (RejectedExecutionException stopped) {
+                // The port has stopped, and closed the client that asked.
             }
         });
         return opened;
     }
 
     private void connect(EventLoop loop, InetSocketAddress address, Promise<Channel> opened) {
+        if (address.isUnresolved()) {
+            opened.setFailure(new IOException("its name does not resolve"));
+            return;
+        }
         boolean optional = mode.equals("prefer") || mode.equals("allow");
         boolean plain =
                 mode.equals("disable") || (optional && address.getAddress().isLoopbackAddress());

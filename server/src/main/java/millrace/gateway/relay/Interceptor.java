@@ -45,6 +45,11 @@ public interface Interceptor {
      */
     Decision inspect(Message message, boolean whole, boolean outsideTransaction);
 
+    /** Makes what stands between this and the backend, or null for nothing. */
+    default Operator.@Nullable Factory operators() {
+        return null;
+    }
+
     /** Gives another ErrorResponse to send in place of the backend's, or null. */
     default @Nullable Message amend(Message error) {
         return null;

@@ -25,9 +25,11 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
@@ -56,6 +58,15 @@ public final class Relay implements AutoCloseable {
 
     private static final int SHUTDOWN_SECONDS = 2;
 
+    /** Postgres limits those that have logged in, and nothing else would limit the rest. */
+    private static final int MAX_GREETINGS = 1000;
+
+    private static final Message FAREWELL =
+            Backend.fatal("57P01", "terminating connection because Millrace is stopping");
+
+    private final AtomicInteger sockets = new AtomicInteger();
+    private final CompletableFuture<Void> drained = new CompletableFuture<>();
+    private volatile boolean draining;
     private final PortSettings settings;
     private final Dialer dialer;
     private final Function<Map<String, String>, Interceptor> interceptors;
@@ -73,8 +84,8 @@ public final class Relay implements AutoCloseable {
         this.interceptors = interceptors;
         dialer = new Dialer(database);
         loops = new MultiThreadIoEventLoopGroup(
-                // Fewer loops find more to do each time that they wake.
-                Math.max(1, Runtime.getRuntime().availableProcessors() / 2),
+                // With fewer, requests queue at a loop while a core idles. More only add context switches.
+                Runtime.getRuntime().availableProcessors(),
                 new DefaultThreadFactory("sql"),
                 Epoll.isAvailable() ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
         ChannelFuture bound = new ServerBootstrap()
@@ -86,7 +97,7 @@ public final class Relay implements AutoCloseable {
                 .childHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel channel) {
-                        channel.pipeline().addLast(new Greeting(Relay.this, settings.tls()));
+                        greet(channel);
                     }
                 })
                 .bind(new InetSocketAddress(settings.host(), settings.port()))
@@ -104,6 +115,34 @@ public final class Relay implements AutoCloseable {
         listener = bound.channel();
     }
 
+    private void greet(Channel client) {
+        client.closeFuture().addListener(_ -> sockets.decrementAndGet());
+        if (sockets.incrementAndGet() - sessions.size() > MAX_GREETINGS) {
+            turnAway(client, Backend.fatal("53300", "too many clients are connecting to Millrace"));
+        } else {
+            client.pipeline().addLast(new Greeting(this, settings.tls()));
+        }
+    }
+
+    private static void turnAway(Channel client, Message refusal) {
+        client.write(Unpooled.wrappedBuffer(refusal.bytes()));
+        closeAfterWrites(client);
+    }
+
+    /** Ends each session once it is outside a transaction, and completes when none is left. Queries can still be cancelled. */
+    public CompletableFuture<Void> drain() {
+        draining = true;
+        sessions.forEach(session -> session.execute(() -> session.drain(FAREWELL)));
+        noteIfDrained();
+        return drained;
+    }
+
+    private void noteIfDrained() {
+        if (draining && sessions.isEmpty()) {
+            drained.complete(null);
+        }
+    }
+
     public int port() {
         return ((InetSocketAddress) listener.localAddress()).getPort();
     }
@@ -116,6 +155,10 @@ public final class Relay implements AutoCloseable {
         var session = new Session(this, client, interceptors.apply(parameters));
         boolean trusted = settings.trustAnyone() || isLocal(client);
         sessions.add(session);
+        if (draining) {
+            session.close(Backend.fatal("57P03", "Millrace is stopping"));
+            return;
+        }
         Future<Channel> backend = dialer.dial(client.eventLoop());
         backend.addListener(done -> {
             if (done.isSuccess()) {
@@ -165,6 +208,7 @@ public final class Relay implements AutoCloseable {
 
     void forget(Session session, @Nullable String cancelKey) {
         sessions.remove(session);
+        noteIfDrained();
         if (cancelKey != null) {
             byCancelKey.remove(cancelKey, session);
         }
@@ -195,8 +239,7 @@ public final class Relay implements AutoCloseable {
     @Override
     public void close() {
         listener.close().awaitUninterruptibly();
-        Message farewell = Backend.fatal("57P01", "terminating connection because Millrace is stopping");
-        sessions.forEach(session -> session.execute(() -> session.close(farewell)));
+        sessions.forEach(session -> session.execute(() -> session.close(FAREWELL)));
         loops.shutdownGracefully(0, SHUTDOWN_SECONDS, TimeUnit.SECONDS).awaitUninterruptibly();
     }
 }

@@ -71,10 +71,14 @@ final class Requests {
     }
 
     void sent(Interceptor.Part part) {
+        sent(part.request().type(), false, null, part.editor());
+    }
+
+    void sent(char type, boolean own, @Nullable Outcome outcome, Interceptor.@Nullable Editor editor) {
         int before = queue.size();
-        sent(part.request().type(), false, null);
+        sent(type, own, outcome);
         if (queue.size() > before) {
-            queue.getLast().editor = part.editor();
+            queue.getLast().editor = editor;
         }
     }
 
@@ -88,6 +92,10 @@ final class Requests {
     boolean isOwn(char reply) {
         Request first = queue.peek();
         return first != null && first.own && (reply != 'Z' || first.endsInReady());
+    }
+
+    boolean isAnyOwn() {
+        return queue.stream().anyMatch(request -> request.own);
     }
 
     void answered(char reply) {
@@ -176,6 +184,16 @@ final class Requests {
 
     boolean isCopying() {
         return copying;
+    }
+
+    /** Whether the backend copies in, and has yet to be sent the end of the data. */
+    boolean awaitsCopyData() {
+        return copying && queue.stream().noneMatch(request -> request.type == COPY_END);
+    }
+
+    /** Whether the backend will send every reply that it owes without being told to. */
+    boolean endsInReady() {
+        return queue.isEmpty() || queue.getLast().endsInReady();
     }
 
     /** Whether a statement sent now would be the first of a transaction of its own. */

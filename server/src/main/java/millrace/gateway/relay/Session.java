@@ -37,9 +37,13 @@ final class Session {
 
     private @Nullable String cancelKey;
     private volatile @Nullable Turn turn;
+    private volatile @Nullable Line line;
 
     /** For the message that a turn holds, if the turn leaves it unanswered. */
     private Interceptor.@Nullable Pass held;
+
+    /** What the client is told when its transaction has ended, once the port is draining. */
+    private volatile @Nullable Message parting;
 
     private boolean answered;
 
@@ -49,7 +53,7 @@ final class Session {
         this.relay = relay;
         this.interceptor = interceptor;
         client = new FromClient(channel);
-        channel.pipeline().addLast(client);
+        client.listen();
     }
 
     void connected(Channel channel, byte[] startup, Login started) {
@@ -59,11 +63,13 @@ final class Session {
         }
         login = started;
         backend = new FromBackend(channel);
-        channel.pipeline().addLast(backend);
-        backend.connect(client.channel);
         // Like a Query, it is over at a ReadyForQuery.
         requests.sent('Q', false, null);
         channel.write(Unpooled.wrappedBuffer(startup));
+        Operator.Factory operators = interceptor.operators();
+        line = operators == null ? null : Line.install(channel, operators);
+        backend.listen();
+        backend.connect(client.channel);
         client.connect(channel);
     }
 
@@ -172,6 +178,9 @@ final class Session {
             Verdict result = login != null ? inspectLogin(type, login) : requests.isOwn(type) ? keep(type) : note(type);
             if (type == 'Z' && !closed) {
                 requests.ready((char) byteOfBody(0));
+                if (parting != null) {
+                    channel.eventLoop().execute(Session.this::closeIfDrained);
+                }
             }
             requests.answered(type);
             Turn current = turn;
@@ -247,12 +256,12 @@ final class Session {
         }
     }
 
-    private Leg.Verdict vet(@Nullable Message refusal) {
+    private Framer.Verdict vet(@Nullable Message refusal) {
         if (refusal == null) {
-            return Leg.Verdict.PASS;
+            return Framer.Verdict.PASS;
         }
         close(refusal);
-        return Leg.Verdict.DROP;
+        return Framer.Verdict.DROP;
     }
 
     private void start(Interceptor.Task task, char type) {
@@ -281,6 +290,27 @@ final class Session {
         toClient(ended.unsent());
         answered = result;
         client.resume();
+        closeIfDrained();
+    }
+
+    void drain(Message farewell) {
+        parting = farewell;
+        Turn current = turn;
+        if (current != null) {
+            current.wake();
+        }
+        closeIfDrained();
+    }
+
+    /** For any thread. */
+    boolean isDraining() {
+        return parting != null;
+    }
+
+    private void closeIfDrained() {
+        if (parting != null && turn == null && requests.isEmpty() && requests.isOutsideTransaction()) {
+            close(parting);
+        }
     }
 
     /** For any thread. A loop that has stopped has closed the session. */
@@ -315,6 +345,10 @@ final class Session {
         Turn current = turn;
         if (current != null) {
             current.cancel();
+        }
+        Line operated = line;
+        if (operated != null) {
+            execute(operated::cancel);
         }
     }
 

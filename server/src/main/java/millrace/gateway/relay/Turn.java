@@ -216,6 +216,15 @@ public final class Turn {
         awaitUntil(future::isDone);
     }
 
+    /** As {@link #await}, for what may never come, so it fails if the port is draining. */
+    public void awaitNews(CompletableFuture<?> future) {
+        var _ = future.whenComplete((_, _) -> wake());
+        awaitUntil(() -> future.isDone() || session.isDraining());
+        if (session.isDraining()) {
+            throw new StatementFailure("57P01", "ending the subscription because Millrace is stopping");
+        }
+    }
+
     private void awaitUntil(BooleanSupplier done) {
         while (!cancelled && !done.getAsBoolean()) {
             park();

@@ -4,6 +4,7 @@ import it.unimi.dsi.fastutil.ints.IntArrayList;
 import it.unimi.dsi.fastutil.ints.IntList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.Function;
@@ -16,11 +17,9 @@ public final class NodePrinter {
 
     /** {@code remark} gives what to say after a node, or nothing. */
     public static String print(Node root, Function<Node, String> remark) {
-        Map<UUID, Node> nodes = new LinkedHashMap<>();
-        root.inOrder().forEach(node -> nodes.merge(node.id(), node, NodePrinter::widen));
         Map<UUID, String> labels = new HashMap<>();
         var out = new StringBuilder();
-        for (Node node : nodes.values()) {
+        for (Node node : distinct(root)) {
             labels.put(node.id(), "%" + (labels.size() + 1));
             String inputs =
                     node.inputs().stream().map(input -> labels.get(input.id())).collect(Collectors.joining(", "));
@@ -32,6 +31,13 @@ public final class NodePrinter {
                             remark.apply(node)));
         }
         return out.toString();
+    }
+
+    /** The nodes that it lists. An arrangement holds the columns of all that share its id. */
+    public static List<Node> distinct(Node root) {
+        Map<UUID, Node> nodes = new LinkedHashMap<>();
+        root.inOrder().forEach(node -> nodes.merge(node.id(), node, NodePrinter::widen));
+        return List.copyOf(nodes.values());
     }
 
     private static Node widen(Node node, Node same) {

@@ -1,4 +1,4 @@
-package millrace.debezium;
+package millrace.testing;
 
 import static millrace.testing.Eventually.eventually;
 
@@ -12,15 +12,15 @@ import java.util.Set;
 import millrace.testing.Eventually.Check;
 
 /** A program that dies with this JVM at the latest. Both of its outputs go to a log, which is kept. */
-final class ChildProcess implements AutoCloseable {
-    /** Other variables could point Millrace or Debezium at something that the test did not start. */
+public final class ChildProcess implements AutoCloseable {
+    /** Other variables could point the program at something that the test did not start. */
     private static final Set<String> INHERITED = Set.of("PATH", "HOME", "JAVA_HOME", "TMPDIR");
 
     private final Process process;
     private final Path log;
 
     /** Each start of a program has a log of its own: {@code name-1.log}, {@code name-2.log} and so on. */
-    ChildProcess(Path logs, String name, List<String> command) throws IOException {
+    public ChildProcess(Path logs, String name, List<String> command) throws IOException {
         int start = 1;
         while (Files.exists(logs.resolve(name + "-" + start + ".log"))) {
             start++;
@@ -33,18 +33,18 @@ final class ChildProcess implements AutoCloseable {
     }
 
     /** A port that a program can be given again when it is restarted. */
-    static int freePort() throws IOException {
+    public static int freePort() throws IOException {
         try (var socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             return socket.getLocalPort();
         }
     }
 
-    String output() throws IOException {
+    public String output() throws IOException {
         return Files.readString(log);
     }
 
     /** Waits for a check to pass, but gives up at once if the program ends. */
-    void await(Check check) {
+    public void await(Check check) {
         eventually(() -> {
             if (!process.isAlive()) {
                 throw failure();
@@ -53,7 +53,7 @@ final class ChildProcess implements AutoCloseable {
         });
     }
 
-    int awaitExit() {
+    public int awaitExit() {
         eventually(() -> {
             if (process.isAlive()) {
                 throw new AssertionError("It is still running; see " + log);
@@ -62,7 +62,7 @@ final class ChildProcess implements AutoCloseable {
         return process.exitValue();
     }
 
-    void awaitSuccess() throws IOException {
+    public void awaitSuccess() throws IOException {
         if (awaitExit() != 0) {
             throw failure();
         }
@@ -72,6 +72,10 @@ final class ChildProcess implements AutoCloseable {
         String output = output();
         return new IllegalStateException("Exit status %d; %s ends with:%n%s"
                 .formatted(process.exitValue(), log, output.substring(Math.max(0, output.length() - 4000))));
+    }
+
+    public long pid() {
+        return process.pid();
     }
 
     /** Sends SIGKILL. */
