@@ -76,6 +76,10 @@ final class Backlog {
         clients.skim(List.of(marker));
         postgres.execute("DROP INDEX for_first_loads");
 
+        // These read between rounds and count every change, which a client that came after a compaction could not.
+        List<Cursor> counting = shapes.stream().map(Cursor::rewound).toList();
+        long arrived = clients.countChanges(counting);
+
         int rounds = rig.size(6, 2);
         var rates = new Samples(1);
         for (int round = 0; round < rounds; round++) {
@@ -88,13 +92,15 @@ final class Backlog {
             double baseline = drainBaseline(postgres);
             double ours = drain(pause, clients, marker, shapes.getLast());
             rates.add(changes * 1e9 / ours, changes * 1e9 / baseline);
+            arrived += clients.countChanges(counting);
             System.err.printf("  round %d: %s, baseline %s%n", round, Result.time(ours), Result.time(baseline));
         }
-        Replica.requireChanges(
-                initialRows + (long) rounds * changes,
-                bySubquery
-                        ? Replica.verifyUsers(clients, postgres, shapes)
-                        : Replica.verifyTenants(clients, postgres, shapes));
+        Replica.requireChanges(initialRows + (long) rounds * changes, arrived);
+        if (bySubquery) {
+            Replica.verifyUsers(clients, postgres, shapes);
+        } else {
+            Replica.verifyTenants(clients, postgres, shapes);
+        }
         return List.of(Result.judged(
                 "Backlog of %s %s into %s %s"
                         .formatted(

@@ -116,6 +116,18 @@ final class Clients implements AutoCloseable {
         });
     }
 
+    /** Catches up, and gives the number of rows' changes on the way. */
+    long countChanges(List<Cursor> cursors) throws IOException {
+        long[] changes = {0};
+        catchUp(
+                cursors,
+                (_, page) -> changes[0] += page.text()
+                        .lines()
+                        .filter(line -> line.contains("\"operation\""))
+                        .count());
+        return changes[0];
+    }
+
     /** Catches up and discards the bodies, as a baseline that writes to {@code /dev/null} does. */
     void skim(List<Cursor> cursors) throws IOException {
         keepBodies = false;

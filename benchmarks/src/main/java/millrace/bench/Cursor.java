@@ -12,6 +12,8 @@ final class Cursor {
     final String where;
     private String place = "&offset=-1";
     private String liveCursor = "";
+    /** Every handle that compactions give the shape starts with this. */
+    private String firstHandle = "";
 
     Cursor(String table, String where) {
         this.table = table;
@@ -25,10 +27,10 @@ final class Cursor {
                 .toList();
     }
 
-    /** The same shape from its start, under the same handle, so that reading fails if the log was replaced. */
+    /** The same shape from its start, so that reading fails if the log was replaced rather than compacted. */
     Cursor rewound() {
         var start = new Cursor(table, where);
-        start.place = place.replaceFirst("offset=.*", "offset=-1");
+        start.firstHandle = firstHandle;
         return start;
     }
 
@@ -46,11 +48,13 @@ final class Cursor {
 
     /** Moves past a response, and says whether that reached the end of the log. */
     boolean advance(Response response) {
-        String handle = "&handle=" + response.requireOk().require("electric-handle");
-        if (place.startsWith("&handle=") && !place.startsWith(handle + "&")) {
+        String handle = response.requireOk().require("electric-handle");
+        if (firstHandle.isEmpty()) {
+            firstHandle = handle.replaceFirst("_.*", "");
+        } else if (!handle.startsWith(firstHandle)) {
             throw new IllegalStateException("the shape " + where + " was replaced");
         }
-        place = handle + "&offset=" + response.require("electric-offset");
+        place = "&handle=" + handle + "&offset=" + response.require("electric-offset");
         String cursor = response.header("electric-cursor");
         if (cursor != null) {
             liveCursor = "&cursor=" + cursor;

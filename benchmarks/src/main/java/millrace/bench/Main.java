@@ -15,7 +15,7 @@ import picocli.CommandLine.Parameters;
 /** Runs benchmarks, with progress on standard error and the table on standard output. */
 @Command(
         name = "millrace bench",
-        description = "Measures the server beside a baseline for each kind of work. See docs/benchmarks.md.",
+        description = "Measures the server beside a baseline for each kind of work. See docs/benchmark-methods.md.",
         sortOptions = false)
 public final class Main implements Callable<Integer> {
     @Parameters(paramLabel = "NAME", description = "The benchmarks to run, by name or the start of one. Default: all.")

@@ -1,6 +1,7 @@
 package millrace.bench;
 
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.List;
 
 /** What shapes, clients and a large transaction cost the server in live heap and in resident memory. */
@@ -35,6 +36,7 @@ final class Memory {
         Usage before = Usage.of(server);
         double creation = Samples.nanos(() -> clients.skim(shapes.subList(FEW_SHAPES, shapes.size())));
         Usage after = Usage.of(server);
+        double listing = listingNanos(clients, shapes.size());
 
         server.close();
         start = System.nanoTime();
@@ -52,11 +54,26 @@ final class Memory {
                 Result.reported(
                         "Creating " + many + " over HTTP",
                         Result.time(creation) + ", " + Result.count(count * 1e9 / creation) + " shapes/s"),
+                Result.reported("The console's first page of " + many, Result.time(listing)),
                 Result.compared(
                         "Restarting with " + many,
                         Result.time(restart),
                         "The first start: " + Result.time(emptyStart),
                         restart / emptyStart));
+    }
+
+    private static double listingNanos(Clients clients, int shapes) throws Exception {
+        double[] times = new double[9];
+        for (int round = 0; round < times.length; round++) {
+            times[round] = Samples.nanos(() -> {
+                Response page = clients.exchange(Clients.get("/console/api/shapes"));
+                if (!page.requireOk().text().contains("\"total\":" + shapes + ",")) {
+                    throw new IllegalStateException("the console did not count " + shapes + " shapes");
+                }
+            });
+        }
+        Arrays.sort(times);
+        return times[times.length / 2];
     }
 
     static List<Result> waitingClients(Rig rig) throws Exception {

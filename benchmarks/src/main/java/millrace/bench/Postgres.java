@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.function.ObjIntConsumer;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import millrace.postgres.DatabaseUrl;
 import millrace.postgres.EmbeddedPostgres;
 import org.postgresql.PGConnection;
@@ -34,13 +35,16 @@ final class Postgres implements AutoCloseable {
     private static final Pattern STATEMENT = Pattern.compile("LOG: +(?:statement|execute [^:]*): (.*)");
 
     private final Path bin;
+    private final Path dir;
     private final Path log;
     private final EmbeddedPostgres cluster;
     private final Connection session;
 
-    Postgres(Path dir, Path bin) throws SQLException {
+    Postgres(Path dir, Path bin, List<String> settings) throws SQLException {
         this.bin = bin;
-        cluster = EmbeddedPostgres.start(dir, bin, 0, SETTINGS);
+        this.dir = dir;
+        cluster = EmbeddedPostgres.start(
+                dir, bin, 0, Stream.concat(SETTINGS.stream(), settings.stream()).toList());
         log = dir.resolve("log");
         session = connect();
         execute("SET timezone = 'UTC'");
@@ -53,6 +57,10 @@ final class Postgres implements AutoCloseable {
     Connection connect(int port) throws SQLException {
         DatabaseUrl url = new DatabaseUrl(url().host(), port, url().database(), url().options());
         return DriverManager.getConnection(url.jdbcUrl(), url.properties());
+    }
+
+    Path dir() {
+        return dir;
     }
 
     DatabaseUrl url() {

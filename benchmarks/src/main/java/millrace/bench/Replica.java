@@ -86,7 +86,7 @@ final class Replica {
             while (json.nextToken() == JsonToken.FIELD_NAME) {
                 String name = json.currentName();
                 json.nextToken();
-                if (section.equals("value")) {
+                if (section.equals("value") && !name.equals("_region")) {
                     values[Orders.COLUMNS.indexOf(name)] = json.getText();
                 } else if (name.equals("operation")) {
                     operation = json.getText();

@@ -53,12 +53,17 @@ final class Rig implements AutoCloseable {
         return dir;
     }
 
-    synchronized Postgres postgres() throws Exception {
-        requireOpen();
-        return own(new Postgres(dir.resolve("postgres"), Tools.postgresBin()));
+    Postgres postgres() throws Exception {
+        return postgres("", List.of());
     }
 
-    /** Starts a server and waits until it serves. All of a rig's servers use one data folder. */
+    /** @param folder one of the rig's own, which keeps it and its servers' data apart from any other Postgres */
+    synchronized Postgres postgres(String folder, List<String> settings) throws Exception {
+        requireOpen();
+        return own(new Postgres(dir.resolve(folder, "postgres"), Tools.postgresBin(), settings));
+    }
+
+    /** Starts a server and waits until it serves. All the servers of a Postgres use one data folder. */
     Server server(Postgres postgres, String... jvmFlags) throws Exception {
         return server(postgres, List.of(), jvmFlags);
     }
@@ -70,7 +75,7 @@ final class Rig implements AutoCloseable {
             Path file = recordings.toAbsolutePath().resolve(name + (servers == 1 ? "" : "-" + servers) + ".jfr");
             flags.add("-XX:StartFlightRecording=settings=profile,filename=" + file);
         }
-        Server server = own(new Server(postgres, dir, flags, options));
+        Server server = own(new Server(postgres, flags, options));
         server.awaitActive();
         return server;
     }

@@ -22,12 +22,13 @@ final class Server implements AutoCloseable {
     private final int port = Tools.freePort();
     private final Process process;
 
-    Server(Postgres postgres, Path dir, List<String> jvmFlags, List<String> options) throws IOException {
+    Server(Postgres postgres, List<String> jvmFlags, List<String> options) throws IOException {
         List<String> command = new ArrayList<>(List.of(Tools.jdk("java")));
         command.addAll(launcherFlags());
         command.addAll(jvmFlags);
         command.addAll(List.of("-jar", System.getProperty("millrace.jar"), "serve", "--insecure"));
-        command.addAll(List.of("--port=" + port, "--data-dir=" + dir.resolve("shapes"), "--log-level=warning"));
+        command.addAll(List.of(
+                "--port=" + port, "--data-dir=" + postgres.dir().resolveSibling("shapes"), "--log-level=warning"));
         command.addAll(List.of("--long-poll-timeout=5min", "--read-timeout=1h", "--max-existing-requests=20000"));
         command.addAll(options);
         var builder = new ProcessBuilder(command)

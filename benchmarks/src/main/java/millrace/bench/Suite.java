@@ -34,6 +34,7 @@ final class Suite {
             new Entry("catch-up", "Catch-up reads of 10 kB and 1 MB under wrk", CatchUp::run),
             new Entry("change-cost", "One change from decoding to append, among 100,000 shapes", Jmh::changeCost),
             new Entry("inner-loops", "The evaluator, the JSON encoder and the filter index", Jmh::innerLoops),
+            new Entry("compaction", "Disk and download after 10M updates to 10,000 rows", Compaction::run),
             new Entry("heap-shapes", "Memory of 100,000 idle shapes, and a restart with them", Memory::idleShapes),
             new Entry("heap-clients", "Memory of 10,000 waiting clients", Memory::waitingClients),
             new Entry("heap-transaction", "A 5M-row transaction in a 256 MiB heap", Memory::largeTransaction),
@@ -77,7 +78,11 @@ final class Suite {
             new Entry("push-events", "Change events over HTTP, beside bare upserts", PushSpeed::run),
             new Entry("merge-scale", "A 100-row MERGE seen by a client, in a table ten times larger", Merges::scale),
             new Entry("merge-heap", "A 1M-row MERGE in a 256 MiB heap", Merges::large),
-            new Entry("add-column", "ADD COLUMN on 1M rows under 10 views and 1,000 shapes", AddColumn::run));
+            new Entry("add-column", "ADD COLUMN on 1M rows under 10 views and 1,000 shapes", AddColumn::run),
+            new Entry("regions-search", "Lookups with 95% local keys, 100 ms between regions", RegionSearch::workload),
+            new Entry("regions-local-hit", "A local hit, beside a lookup in an ordinary table", RegionSearch::localHit),
+            new Entry("regions-backlog", "Backlog of another region's updates into a shape", RegionBacklog::run),
+            new Entry("regions-trips", "The round trips between regions of each kind of statement", RegionTrips::run));
 
     private Suite() {}
 }
