@@ -149,6 +149,9 @@ final class Block {
         /** Whether it is changed or locked, so that nothing can stand in for it. */
         boolean locked;
 
+        /** Whether a locking clause may name it, which it cannot do to a CTE. */
+        boolean lockedByName;
+
         /** Whether it is locked in a way that a pin would be no stronger than, and no slower to give up. */
         boolean pinnable;
 

@@ -182,6 +182,7 @@ final class KeySources {
                         || item.table.doubtful()
                         || item.table.shared().local());
         return mayMove(block)
+                && !item.lockedByName
                 && !(mayHaveKey && block.grouped)
                 && references.allowSubquery(item)
                 && (!item.lateral || references.isIndependent(item.body, block.items.subList(0, item.index)))

@@ -255,8 +255,10 @@ final class Outliner {
         boolean simple = exclusive
                 && (rest.isEmpty() || TAIL_CLAUSES.contains(source.keyword(at)))
                 && source.findClause(rest, "for") == rest.to();
+        boolean byName = source.any(locking, word -> source.is(word, "of"));
         for (Item item : block.items) {
             item.locked = !simple || named.isEmpty() || named.contains(item.alias);
+            item.lockedByName = item.locked && byName;
             // A pin's condition would make an outer join an inner one, where Postgres refuses the lock.
             item.pinnable =
                     simple && item.locked && block.joins.stream().noneMatch(join -> join.mayFillWithNulls(item));
