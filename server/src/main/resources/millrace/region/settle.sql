@@ -66,8 +66,9 @@ BEGIN
         FROM numbered GROUP BY head ORDER BY min(place));
 END $$;
 
--- Gives the batches of every region, after it has opened the regions that they need and finished their moves.
-CREATE OR REPLACE FUNCTION millrace_region.gather() RETURNS jsonb[]
+-- Gives the batches of every region, after it has opened the regions that they need and finished their moves. Given a
+-- table, it leaves those that came of writing other regional tables abroad.
+CREATE OR REPLACE FUNCTION millrace_region.gather(only_table int) RETURNS jsonb[]
 LANGUAGE plpgsql {entry} AS $$
 DECLARE
     batch jsonb;
@@ -76,7 +77,9 @@ DECLARE
 BEGIN
     LOOP
         moves := '{}';
-        FOREACH batch IN ARRAY ARRAY(SELECT millrace_region.drain()) || millrace_region.ask('{"operation": "drain"}') LOOP
+        FOREACH batch IN ARRAY ARRAY(SELECT millrace_region.drain())
+            || millrace_region.ask(jsonb_build_object('operation', 'drain', 'table', only_table))
+        LOOP
             PERFORM millrace_region.require_read_committed();
             IF batch ? 'decision' THEN
                 PERFORM millrace_region.decide(batch ->> 'decision');
@@ -126,21 +129,22 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- Whether it falls to the statement that is ending to settle. If so, its hold is over.
-CREATE OR REPLACE FUNCTION millrace_region.begin_settling(operation text, relation oid) RETURNS boolean
+-- Whether it falls to the statement that is ending to settle. If so, its hold is over. A trigger's statement settles only
+-- its own table, since the statement that fired it may have written some regions and not yet the others.
+CREATE OR REPLACE FUNCTION millrace_region.begin_settling(operation text, relation oid, OUT is_due boolean, OUT only_table int)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     holder text;
 BEGIN
-    IF millrace_region.on_leg() THEN
-        RETURN false;
-    END IF;
-    holder := millrace_region.holder();
+    is_due := NOT millrace_region.on_leg();
+    holder := CASE WHEN is_due THEN millrace_region.holder() END;
     IF holder = millrace_region.statement_name(operation, relation) THEN
         PERFORM millrace_region.set_holder(NULL);
-        RETURN true;
+    ELSIF holder IS NOT NULL THEN
+        is_due := false;
+    ELSIF is_due AND pg_trigger_depth() > 1 THEN
+        only_table := (SELECT id FROM millrace_region.tables WHERE parent = relation);
     END IF;
-    RETURN holder IS NULL;
 END $$;
 
 -- It keeps the client's settings for the sake of users' triggers, so it must qualify every name and use no operator.
@@ -148,17 +152,19 @@ CREATE OR REPLACE FUNCTION millrace_region.settle() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     checks pg_catalog.jsonb[];
+    turn pg_catalog.record := millrace_region.begin_settling(TG_OP, TG_RELID);
     step pg_catalog.record;
     action pg_catalog.jsonb;
 BEGIN
-    IF NOT millrace_region.begin_settling(TG_OP, TG_RELID) THEN
+    IF NOT turn.is_due THEN
         RETURN NULL;
     END IF;
     LOOP
-        SELECT * INTO step FROM millrace_region.split_actions(millrace_region.gather());
+        SELECT * INTO step FROM millrace_region.split_actions(millrace_region.gather(turn.only_table));
         checks := pg_catalog.array_cat(checks, step.checks);
         EXIT WHEN step.actions IS NULL;
         PERFORM millrace_region.set_holder('actions');
+        turn.only_table := NULL;
         FOREACH action IN ARRAY step.actions LOOP
             EXECUTE pg_catalog.jsonb_object_field_text(action, 'call') USING action;
         END LOOP;

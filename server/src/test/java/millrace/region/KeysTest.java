@@ -245,6 +245,29 @@ class KeysTest extends CoreFixture {
     }
 
     @Test
+    void aTriggersStatementDoesNotCheckHalfOfTheStatementThatFiredIt() {
+        east.sql.execute("""
+                CREATE TABLE tree (id int PRIMARY KEY, up int REFERENCES tree) LOCALITY REGIONAL BY ROW;
+                CREATE TABLE leaves (id int PRIMARY KEY, up int REFERENCES tree) LOCALITY REGIONAL BY ROW;
+                CREATE TABLE visits (id serial PRIMARY KEY) LOCALITY REGIONAL BY ROW;
+                CREATE FUNCTION visit() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                    INSERT INTO visits DEFAULT VALUES;
+                    RETURN coalesce(NEW, OLD);
+                END $$;
+                CREATE TRIGGER visit BEFORE INSERT OR UPDATE OR DELETE ON tree FOR EACH ROW EXECUTE FUNCTION visit()""");
+        // Asia's rows are written first, and the trigger of east's then writes another table.
+        east.sql.execute("INSERT INTO tree VALUES (2, 1, 'asia'), (1, NULL, 'east') RETURNING id");
+        east.sql.execute("UPDATE tree SET up = CASE id WHEN 1 THEN 2 END");
+        east.sql.execute("DELETE FROM tree");
+        east.sql.execute("""
+                WITH leaf AS (INSERT INTO leaves VALUES (1, 7, 'asia') RETURNING up) INSERT INTO tree SELECT up FROM leaf""");
+        assertThat(outcome(east.sql, "INSERT INTO tree VALUES (4, 9, 'asia'), (3, NULL, 'east') RETURNING id"))
+                .isEqualTo("23503");
+        assertThat(stored("tree", "id")).containsExactly("7");
+        assertThat(stored("visits", "id")).hasSize(7);
+    }
+
+    @Test
     void childrenFollowTheirOwnParentWhenKeysShiftAcrossRegions() {
         createFilled("shifted");
         east.sql.execute("""

@@ -28,6 +28,8 @@ final class FdwSession implements AutoCloseable {
                     + "(?: (?:WHERE|SET|ORDER|LIMIT|FOR|RETURNING) .*)?",
             Pattern.DOTALL);
 
+    private static final Pattern WRITTEN_TABLE =
+            Pattern.compile("(?:INSERT INTO|UPDATE|DELETE FROM) millrace_table_(\\d{1,9})\\.");
     private static final Pattern INSERT_TARGET =
             Pattern.compile("INSERT INTO (?:\"[^\"]*+\"|[^\"(]++)++\\((?:\"[^\"]*+\"|[^\")]++)++\\)");
 
@@ -89,8 +91,12 @@ final class FdwSession implements AutoCloseable {
                 Caller caller = caller(waiter);
                 return isSkipped(caller, sql)
                         ? nothing(verb, sql)
-                        : waiter.await(
-                                caller.transaction().write(caller, region, Leg.statement(overriding(sql), parameters)));
+                        : waiter.await(caller.transaction()
+                                .write(
+                                        caller,
+                                        region,
+                                        tableWrittenBy(sql),
+                                        Leg.statement(overriding(sql), parameters)));
             }
             case "SELECT" -> { // ANALYZE asks for sizes.
                 Caller caller = caller(waiter);
@@ -142,6 +148,11 @@ final class FdwSession implements AutoCloseable {
             coordinator.peers.topology.metrics().skippedRegions.increment();
         }
         return empty;
+    }
+
+    private static @Nullable Integer tableWrittenBy(String sql) {
+        Matcher target = WRITTEN_TABLE.matcher(sql);
+        return target.lookingAt() ? Integer.valueOf(target.group(1)) : null;
     }
 
     /** The client's region has already drawn the values of identity columns, and checked that it may. */

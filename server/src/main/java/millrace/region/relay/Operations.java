@@ -17,7 +17,9 @@ final class Operations {
         String operation = request.text("operation");
         return switch (operation) {
             case "look" -> new Search(caller).run(request.get("requests").items());
-            case "drain" -> caller.transaction().takeNotes(caller.depth());
+            case "drain" ->
+                caller.transaction()
+                        .takeNotes(caller.depth(), request.get("table").isNull() ? null : request.integer("table"));
             case "open" -> open(caller, request.integer("table"), request.text("region"));
             case "arrive", "lock_for_ddl", "apply_ddl" ->
                 tell(caller, operation, request.get("payloads").members());
@@ -38,7 +40,7 @@ final class Operations {
         new TreeMap<>(payloads).forEach((region, payload) -> {
             List<Message> statement = Leg.statement(sql, List.of(region, payload.text()));
             if (operation.equals("arrive")) {
-                asked.add(transaction.write(caller, region, statement));
+                asked.add(transaction.write(caller, region, null, statement));
             } else {
                 Branch branch = transaction.branch(region);
                 asked.add(caller.send(branch, statement));

@@ -19,11 +19,13 @@ final class Transaction {
     /** What a write's row triggers noted in another region, which settle() must see before the commit. */
     private static final class Notes {
         final List<String> batches;
+        final @Nullable Integer table;
         int depth;
         int takenAt = Integer.MAX_VALUE;
 
-        Notes(List<String> batches, int depth) {
+        Notes(List<String> batches, @Nullable Integer table, int depth) {
             this.batches = batches;
+            this.table = table;
             this.depth = depth;
         }
     }
@@ -80,8 +82,12 @@ final class Transaction {
         return branch;
     }
 
-    /** Sends a statement that may write, and fetches its triggers' notes in the same round trip. */
-    CompletableFuture<Reply> write(Caller caller, String region, List<Message> statement) {
+    /**
+     * Sends a statement that may write, and fetches its triggers' notes in the same round trip.
+     *
+     * @param table the id of the one regional table that it names, if there is one
+     */
+    CompletableFuture<Reply> write(Caller caller, String region, @Nullable Integer table, List<Message> statement) {
         Branch branch = branch(region);
         CompletableFuture<Reply> reply = caller.send(branch, statement);
         CompletableFuture<Reply> drained = caller.asMillrace().send(branch, DRAIN);
@@ -90,18 +96,23 @@ final class Transaction {
             synchronized (this) {
                 if (rows.getFirst().equals("true") && !caller.waiter().isCancelled()) {
                     caller.wrote(branch);
-                    notes.add(new Notes(rows.subList(1, rows.size()), caller.depth()));
+                    notes.add(new Notes(rows.subList(1, rows.size()), table, caller.depth()));
                 }
             }
             return result;
         }));
     }
 
-    /** Gives the notes that have not been taken, after the decision that their writes need. */
-    synchronized List<String> takeNotes(int depth) {
+    /**
+     * Gives the notes that have not been taken, after the decision that their writes need.
+     *
+     * @param table to leave those of writes to other regional tables
+     */
+    synchronized List<String> takeNotes(int depth, @Nullable Integer table) {
         List<String> taken = new ArrayList<>();
         for (Notes noted : notes) {
-            if (noted.takenAt == Integer.MAX_VALUE) {
+            if (noted.takenAt == Integer.MAX_VALUE
+                    && (table == null || noted.table == null || table.equals(noted.table))) {
                 noted.takenAt = depth;
                 if (taken.isEmpty()) {
                     taken.add(decisionRow());
