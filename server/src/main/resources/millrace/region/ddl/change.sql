@@ -48,6 +48,12 @@ BEGIN
     -- Not every statement names the tables that it changes.
     PERFORM millrace_region.lock_tables(
         ARRAY(SELECT id FROM millrace_region.tables WHERE id = ANY (touched) AND regional));
+    -- The ledger spells keys as they were. No move is under way, and such a change makes every mirror anew.
+    DELETE FROM millrace_region.moves WHERE table_id IN (
+        SELECT id FROM millrace_region.tables t JOIN millrace_region.descriptions d ON d.table_id = id
+        WHERE id = ANY (touched) AND regional AND EXISTS (
+            SELECT c -> 'name', c -> 'type' FROM jsonb_array_elements(description -> 'columns') c
+            EXCEPT SELECT c -> 'name', c -> 'type' FROM jsonb_array_elements(millrace_region.describe_columns(parent)) c));
     PERFORM millrace_region.connect();
     PERFORM millrace_region.place_partitions(client, t)
     FROM (SELECT t FROM millrace_region.tables t WHERE id = ANY (touched) AND regional ORDER BY id) placed;

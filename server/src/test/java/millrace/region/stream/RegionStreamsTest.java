@@ -234,6 +234,17 @@ class RegionStreamsTest extends StreamFixture {
                 .isNull());
     }
 
+    @Test
+    void aKeyIsRetypedSoonAfterAMove() {
+        east.sql.execute("CREATE TABLE retyped (id text PRIMARY KEY) LOCALITY REGIONAL BY ROW");
+        east.sql.execute("INSERT INTO retyped VALUES ('a', 'east'), ('bb', 'west')");
+        StrictClient client = asia.server.subscribe("retyped");
+        east.sql.execute("UPDATE retyped SET _region = 'asia'");
+        east.sql.execute("ALTER TABLE retyped ALTER id TYPE int USING length(id)");
+        assertThat(west.server.subscribe("retyped").rows()).hasSize(2);
+        assertThat(client.converge().rows()).hasSize(2);
+    }
+
     @Tag("long")
     @Test
     void aPartitionedTablesNewColumnHasItsDefault() {
