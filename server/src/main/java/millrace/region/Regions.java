@@ -39,7 +39,7 @@ public final class Regions implements AutoCloseable {
     private Regions(Topology topology) {
         this.topology = topology;
         markers = new Markers(topology);
-        streams = new Streams(topology);
+        streams = new Streams(topology, markers);
         relay = new RelayServer(topology, markers, streams);
         sweeper = new Sweeper(topology);
         ledger = new MoveLedger(topology);

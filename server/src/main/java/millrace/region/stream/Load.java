@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -101,7 +102,7 @@ final class Load implements AutoCloseable {
             throw new Outgrown("its columns changed");
         }
         var _ = topology.refresh();
-        members = table.regions(topology);
+        members = mirror.wanted(topology);
         // New columns need every region's values. The rows of a region that has left may have moved to any other.
         if ((layout != null && layout.width() < parent.width()) || !members.containsAll(mirror.regions)) {
             set.suspend(mirror, mirror.regions);
@@ -249,6 +250,7 @@ final class Load implements AutoCloseable {
         // If the outcome is unknown, so is what the mirror follows, and the set must start over.
         set.writing(_ -> local.execute("COMMIT"));
         mirror.regions.retainAll(members);
+        mirror.excused.removeAll(Set.copyOf(regions));
         mirror.regions.addAll(regions);
         mirror.sources.putAll(sources);
         mirror.mayHaveMoves = true;

@@ -34,7 +34,7 @@ final class Loader {
     /** Starts a load if the mirror needs one and has none. It completes when there is none. */
     synchronized CompletableFuture<Void> level(Mirror mirror) {
         if (mirror.loading.isDone()) {
-            mirror.loading = mirror.dropped || mirror.follows(mirror.table.regions(topology))
+            mirror.loading = mirror.dropped || mirror.isLevel(topology)
                     ? CompletableFuture.completedFuture(null)
                     : CompletableFuture.runAsync(
                             () -> run(mirror),

@@ -9,6 +9,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import millrace.catalog.Table;
 import millrace.postgres.Session;
+import millrace.region.topology.Topology;
 import org.jspecify.annotations.Nullable;
 
 /** What this node knows of one mirror. The lock of the {@link MirrorSet} guards all that is not volatile. */
@@ -32,6 +33,9 @@ final class Mirror {
     /** Those of them that need no load. */
     final Map<String, Source> sources = new ConcurrentHashMap<>();
 
+    /** The regions that it is doing without: see {@link Absences}. */
+    final Set<String> excused = ConcurrentHashMap.newKeySet();
+
     final Map<String, Backlog> backlogs = new HashMap<>();
 
     /** Ends with the load that is under way, or has ended with the last. */
@@ -53,8 +57,16 @@ final class Mirror {
         this.table = table;
     }
 
-    /** Whether it is following just these regions. */
-    boolean follows(List<String> wanted) {
+    /** The regions that it should follow. */
+    List<String> wanted(Topology topology) {
+        return table.regions(topology).stream()
+                .filter(region -> !excused.contains(region))
+                .toList();
+    }
+
+    /** Whether it is following just those. */
+    boolean isLevel(Topology topology) {
+        List<String> wanted = wanted(topology);
         return layout != null
                 && regions.size() == wanted.size()
                 && sources.keySet().containsAll(wanted);

@@ -75,7 +75,7 @@ final class MirrorIndexes {
     void level(Collection<Mirror> mirrors) {
         long version = topology.catalog().version();
         List<Mirror> due = mirrors.stream()
-                .filter(mirror -> mirror.indexedVersion != version && mirror.follows(mirror.table.regions(topology)))
+                .filter(mirror -> mirror.indexedVersion != version && mirror.isLevel(topology))
                 .toList();
         if (!due.isEmpty() && !busy.getAndSet(true)) {
             Thread.startVirtualThread(() -> {

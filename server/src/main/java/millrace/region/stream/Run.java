@@ -12,6 +12,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import millrace.change.Bookmark;
 import millrace.change.Transaction;
 import millrace.postgres.DatabaseException;
+import millrace.region.topology.Markers;
 import millrace.region.topology.Topology;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -22,6 +23,7 @@ final class Run implements AutoCloseable {
 
     final MirrorSet mirrors;
     final Loader loader;
+    final Absences absences;
     private final Topology topology;
     private final Map<String, RegionKeys> keys;
     private final Runnable wake;
@@ -33,12 +35,13 @@ final class Run implements AutoCloseable {
     private final AtomicLong toldDrops = new AtomicLong(-1);
 
     /** @param keys by region */
-    Run(Topology topology, Map<String, RegionKeys> keys, StreamMetrics metrics, Runnable wake) {
+    Run(Topology topology, Markers markers, Map<String, RegionKeys> keys, StreamMetrics metrics, Runnable wake) {
         this.topology = topology;
         this.keys = keys;
         this.wake = wake;
         mirrors = MirrorSet.restore(topology, metrics.changes, wake);
         loader = new Loader(topology, mirrors, this::feed, metrics.loads);
+        absences = new Absences(topology.here(), markers, mirrors, this::feed);
         indexes = new MirrorIndexes(topology, this::feed);
         sweep = new MoveSweep(topology, mirrors, this::feed);
     }
@@ -67,6 +70,7 @@ final class Run implements AutoCloseable {
             if (!members.contains(region)) {
                 Objects.requireNonNull(feeds.remove(region)).close();
                 mirrors.interrupted(region);
+                mirrors.all().forEach(mirror -> mirror.excused.remove(region));
                 mirrors.distrust(region, _ -> true);
                 keysOf(region).ifPresent(RegionKeys::forgetAll);
             }
@@ -82,6 +86,7 @@ final class Run implements AutoCloseable {
     void tidy() {
         mirrors.dropDoomed();
         mirrors.all().forEach(sweep::look);
+        mirrors.all().forEach(absences::recall);
         indexes.level(mirrors.all());
         // This also finds out that the session, and with it the right to write, has been lost.
         mirrors.writing(session -> {

@@ -1,6 +1,9 @@
 package millrace.region.stream;
 
+import static java.util.Objects.requireNonNull;
+
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -22,6 +25,7 @@ import millrace.postgres.Mirrors;
 import millrace.postgres.Session;
 import millrace.postgres.SqlResources;
 import millrace.region.topology.Hints;
+import millrace.region.topology.Markers;
 import millrace.region.topology.Topology;
 import millrace.types.Row;
 import org.jspecify.annotations.Nullable;
@@ -49,6 +53,7 @@ public final class Streams implements Mirrors, Hints, AutoCloseable {
     private static final int HINTS_HEAP_SHARE = 32;
 
     private final Topology topology;
+    private final Markers markers;
     private final StreamMetrics metrics;
     private final HintMap hints = new HintMap(Runtime.getRuntime().maxMemory() / HINTS_HEAP_SHARE);
 
@@ -62,8 +67,9 @@ public final class Streams implements Mirrors, Hints, AutoCloseable {
     private volatile @Nullable Run run;
     private volatile boolean closed;
 
-    public Streams(Topology topology) {
+    public Streams(Topology topology, Markers markers) {
         this.topology = topology;
+        this.markers = markers;
         topology.onChange(_ -> wakeUps.release());
         peers = topology.settings().peers().keySet().stream().sorted().toList();
         peers.forEach(peer -> keys.put(peer, new RegionKeys(hints, peers.indexOf(peer), topology, wakeUps::release)));
@@ -74,7 +80,7 @@ public final class Streams implements Mirrors, Hints, AutoCloseable {
         metrics.gauge(
                 "mirrors.loading",
                 "Mirrors that are not following every region, since they need a load",
-                () -> count(mirror -> !mirror.follows(mirror.table.regions(topology))));
+                () -> count(mirror -> !mirror.isLevel(topology)));
         for (String region :
                 Stream.concat(Stream.of(topology.here()), peers.stream()).toList()) {
             metrics.gauge(
@@ -117,7 +123,7 @@ public final class Streams implements Mirrors, Hints, AutoCloseable {
         String trouble = "";
         try {
             while (!closed) {
-                try (var started = new Run(topology, keys, metrics, wakeUps::release)) {
+                try (var started = new Run(topology, markers, keys, metrics, wakeUps::release)) {
                     announce(started);
                     keepLevel(started);
                 } catch (RuntimeException e) {
@@ -204,7 +210,7 @@ public final class Streams implements Mirrors, Hints, AutoCloseable {
         return System.nanoTime() + PATIENCE.toNanos();
     }
 
-    /** Waits until the table has a mirror that follows all its regions. Gives null if it is not a shared table now. */
+    /** Waits until the table has a mirror that follows the regions it needs. Gives null if it is not a shared table now. */
     private @Nullable Mirror level(Run now, int oid, long deadline) throws InterruptedException {
         while (true) {
             Mirror mirror = now.mirrors.get(oid);
@@ -219,15 +225,18 @@ public final class Streams implements Mirrors, Hints, AutoCloseable {
                 mirror = now.mirrors.enter(table);
             }
             mirror.wantedNanos = System.nanoTime();
-            List<String> regions = mirror.table.regions(topology);
-            if (mirror.follows(regions) && !mirror.dropped) {
+            now.absences.review(mirror);
+            if (mirror.isLevel(topology) && !mirror.dropped) {
                 return mirror;
             }
             try {
-                await(
-                        now.loader.level(mirror),
-                        deadline,
-                        "Still copying a table's rows from " + String.join(", ", regions) + ".");
+                awaitStreams(now, List.of(mirror), deadline);
+                if (!mirror.isLevel(topology)) {
+                    await(
+                            now.loader.level(mirror),
+                            deadline,
+                            "Still copying a table's rows from " + String.join(", ", mirror.wanted(topology)) + ".");
+                }
             } catch (Load.Outgrown e) {
                 throw new MillraceException(
                                 ErrorCode.FORBIDDEN_TABLE, "Cannot sync " + nameOf(oid) + ": " + e.getMessage() + ".")
@@ -252,23 +261,50 @@ public final class Streams implements Mirrors, Hints, AutoCloseable {
         Run now = awaitRun();
         long deadline = deadline();
         var _ = topology.refresh();
-        Map<String, CompletableFuture<Void>> rounds = new TreeMap<>();
-        for (int table : tables) {
-            Mirror mirror = now.mirrors.get(table);
-            if (mirror != null) {
-                mirror.table
-                        .regions(topology)
-                        .forEach(region -> rounds.computeIfAbsent(
-                                region, _ -> now.feed(region).caughtUp()));
-            }
-        }
-        for (Map.Entry<String, CompletableFuture<Void>> round : rounds.entrySet()) {
-            await(round.getValue(), deadline, "Still waiting for the changes of region " + round.getKey() + ".");
-        }
+        awaitStreams(
+                now,
+                tables.stream()
+                        .flatMap(table -> Stream.ofNullable(now.mirrors.get(table)))
+                        .toList(),
+                deadline);
         // A mirror that is not following one of them gets all of that region's commits from its load.
         for (int table : tables) {
             var _ = level(now, table, deadline);
         }
+    }
+
+    /** Waits for all that the mirrors' regions have committed, and does without those that fail and are not needed. */
+    private void awaitStreams(Run now, List<Mirror> mirrors, long deadline) throws InterruptedException {
+        Map<String, List<Mirror>> followers = new TreeMap<>();
+        for (Mirror mirror : mirrors) {
+            mirror.wanted(topology)
+                    .forEach(region -> followers
+                            .computeIfAbsent(region, _ -> new ArrayList<>())
+                            .add(mirror));
+        }
+        Map<String, CompletableFuture<Void>> rounds = new TreeMap<>();
+        followers.keySet().forEach(region -> rounds.put(region, now.feed(region).caughtUp()));
+        Map<String, MillraceException> failures = new TreeMap<>();
+        for (Map.Entry<String, List<Mirror>> entry : followers.entrySet()) {
+            String region = entry.getKey();
+            try {
+                await(
+                        requireNonNull(rounds.get(region)),
+                        deadline,
+                        "Still waiting for the changes of region " + region + ".");
+            } catch (MillraceException e) {
+                if (!entry.getValue().stream().allMatch(mirror -> now.absences.isDispensable(mirror, region))) {
+                    throw e;
+                }
+                failures.put(region, e);
+            }
+        }
+        failures.forEach((region, failure) -> {
+            if (!requireNonNull(followers.get(region)).stream()
+                    .allMatch(mirror -> now.absences.excuse(mirror, region))) {
+                throw failure;
+            }
+        });
     }
 
     private static void await(CompletableFuture<Void> step, long deadline, String excuse) throws InterruptedException {

@@ -107,10 +107,44 @@ class RegionStreamFaultsTest extends StreamFixture {
     private void assertOnlyFirstLoadsFail(StrictClient client, String value) {
         east.sql.execute("UPDATE served SET n = %s WHERE id = 1".formatted(value));
         eventually(() -> assertThat(client.catchUp().rows()).hasSize(3).anyMatch(row -> value.equals(row.get("n"))));
-        for (Reply reply : List.of(asia.server.get("unread"), asia.server.get("served", "where", "id > 0"))) {
-            assertThat(reply.status()).isEqualTo(503);
-            assertThat(reply.body()).contains("region west");
-        }
+        assertNeedsWest("unread");
+        assertNeedsWest("served");
+    }
+
+    @Test
+    void aRegionWithNoRowsOfATableIsNotNeededForItsShapes() {
+        List.of("vacated", "unsought", "behind").forEach(table -> create(table, "id int PRIMARY KEY"));
+        west.sql.execute("DELETE FROM vacated WHERE id = 2; DELETE FROM unsought WHERE id = 2");
+        StrictClient early = asia.server.subscribe("vacated");
+        StrictClient behind = asia.server.subscribe("behind");
+        asia.link("west").setSilent(true);
+        west.sql.execute("DELETE FROM behind WHERE id = 2");
+        west.server.regions().closeEmptyTablesNow();
+
+        StrictClient late = asia.server.client("vacated", "where", "id > 0").catchUp();
+        StrictClient first = asia.server.client("unsought").catchUp();
+        assertThat(late.rows()).hasSize(2);
+        assertThat(first.rows()).hasSize(2);
+        // Its mirror never heard of the delete.
+        assertNeedsWest("behind");
+
+        asia.restart();
+        assertThat(asia.server.client("unsought", "where", "id > 0").catchUp().rows())
+                .hasSize(2);
+
+        east.sql.execute("UPDATE vacated SET _region = 'west' WHERE id = 1; INSERT INTO unsought VALUES (4, 'west')");
+        assertNeedsWest("vacated");
+        assertNeedsWest("unsought");
+        awaitEveryRegion();
+        converge(early, late, first, behind);
+        assertThat(operations(early)).containsExactly("update");
+        assertThat(operations(late)).containsExactly("update");
+    }
+
+    private void assertNeedsWest(String table) {
+        Reply reply = asia.server.get(table, "where", "id > 1");
+        assertThat(reply.status()).isEqualTo(503);
+        assertThat(reply.body()).contains("region west");
     }
 
     @Test
