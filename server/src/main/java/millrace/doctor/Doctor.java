@@ -8,6 +8,7 @@ import millrace.error.MillraceException;
 import millrace.postgres.Database;
 import millrace.postgres.DatabaseException;
 import millrace.postgres.DatabaseSettings;
+import millrace.postgres.Mirrors;
 import millrace.postgres.Preflight;
 import millrace.postgres.Session;
 import millrace.region.topology.RegionSettings;
@@ -31,7 +32,8 @@ public final class Doctor {
         List<Finding> found = new ArrayList<>();
         if (examineServer(settings, region, found::add) && Connections.checkPooled(settings, found::add)) {
             try (Database database = Database.openUnchecked(settings)) {
-                new Tables(database, found::add).check(shapes);
+                new Tables(database, region == null ? Mirrors.NONE : SharedTables.of(database), found::add)
+                        .check(shapes);
             } catch (DatabaseException e) {
                 found.add(Finding.failure("The tables could not be examined: " + e.getMessage()));
             }

@@ -80,8 +80,14 @@ final class Indexes {
                 lookup.columns().toArray(String[]::new))) {
             anyMissing = true;
             report.accept(Finding.warning(
-                    "Table %s has no index on %s, %s."
-                            .formatted(table.name(), String.join(", ", lookup.columns()), consequence),
+                    "Table %s has no index on %s, %s.%s"
+                            .formatted(
+                                    table.name(),
+                                    String.join(", ", lookup.columns()),
+                                    consequence,
+                                    table.mirrored()
+                                            ? " Create it through the SQL port, so that every region gets it."
+                                            : ""),
                     "CREATE INDEX %sON %s (%s)"
                             .formatted(partitioned ? "" : "CONCURRENTLY ", Database.quote(table.name()), columns)));
         }

@@ -99,7 +99,10 @@ final class Publishing {
                         "has row security, which replication would bypass. Lift it only if clients may see every row.",
                         List.of("ALTER ROLE " + role + " BYPASSRLS"));
             }
-            checkStream(status, add);
+            // Millrace makes and publishes a mirror itself.
+            if (!table.mirrored()) {
+                checkStream(status, add);
+            }
         }
         found.forEach(report);
         return found.isEmpty();

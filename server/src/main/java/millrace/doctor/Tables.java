@@ -1,11 +1,16 @@
 package millrace.doctor;
 
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.partitioningBy;
+
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import millrace.catalog.Column;
 import millrace.catalog.Table;
 import millrace.catalog.TableName;
 import millrace.doctor.Doctor.Wanted;
@@ -16,6 +21,7 @@ import millrace.expression.TableSource;
 import millrace.postgres.Catalog;
 import millrace.postgres.Database;
 import millrace.postgres.DatabaseException;
+import millrace.postgres.Mirrors;
 import millrace.postgres.PostgresOracle;
 import millrace.postgres.Session;
 import millrace.postgres.SqlResources;
@@ -23,7 +29,9 @@ import millrace.postgres.TableStatus;
 import millrace.shape.ShapeDefinition;
 import millrace.shape.ShapeRequest;
 import millrace.shape.ShapeRequest.Moves;
+import millrace.sql.Names;
 import millrace.view.ViewCatalog;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the tables that shapes read, by binding each shape as the server would, and has them checked. */
 final class Tables implements TableSource {
@@ -37,10 +45,10 @@ final class Tables implements TableSource {
     private final Map<TableName, Table> bound = new HashMap<>();
     private final Map<Integer, TableStatus> read = new LinkedHashMap<>();
 
-    Tables(Database database, Consumer<Finding> report) {
+    Tables(Database database, Mirrors mirrors, Consumer<Finding> report) {
         this.database = database;
         this.report = report;
-        catalog = new Catalog(database);
+        catalog = new Catalog(database, mirrors);
         views = new ViewCatalog(database, catalog);
     }
 
@@ -82,13 +90,30 @@ final class Tables implements TableSource {
     }
 
     private void bind(Wanted shape, List<ShapeDefinition> definitions) {
-        var request = new ShapeRequest(shape.table(), shape.where(), List.of(), null, null, false, false, null);
-        var environment = new ShapeDefinition.Environment(this, new PostgresOracle(database), true, Moves.ROWS);
+        var environment = new ShapeDefinition.Environment(
+                this, new PostgresOracle(database), database.replicatesGeneratedColumns(), Moves.ROWS);
         try {
-            definitions.add(ShapeDefinition.bind(request, find(ShapeDefinition.tableName(shape.table())), environment));
+            Table table = find(ShapeDefinition.tableName(shape.table()));
+            var request = new ShapeRequest(
+                    shape.table(), shape.where(), List.of(), streamedColumns(table), null, false, false, null);
+            definitions.add(ShapeDefinition.bind(request, table, environment));
         } catch (MillraceException | DatabaseException e) {
             report.accept(Finding.failure("The shape of " + shape.table() + " is refused: " + e.getMessage()));
         }
+    }
+
+    /** Null if the stream carries them all. Otherwise it warns that a request must list them. */
+    private @Nullable String streamedColumns(Table table) {
+        if (database.replicatesGeneratedColumns() || table.columns().stream().noneMatch(Column::generated)) {
+            return null;
+        }
+        Map<Boolean, String> byGenerated = table.columns().stream()
+                .collect(
+                        partitioningBy(Column::generated, mapping(column -> Names.quote(column.name()), joining(","))));
+        report.accept(Finding.warning(
+                "Postgres replicates generated columns only from version 18, so the columns parameter of a shape of %s must leave out %s."
+                        .formatted(table.name(), byGenerated.get(true))));
+        return byGenerated.get(false);
     }
 
     @Override
@@ -134,6 +159,15 @@ final class Tables implements TableSource {
             oids = session.query(query, row -> (int) row.getLong(1), parameters);
         }
         Map<Integer, TableStatus> found = catalog.survey(oids).tables();
-        oids.stream().filter(found::containsKey).forEach(oid -> read.putIfAbsent(oid, found.get(oid)));
+        for (int oid : oids) {
+            TableStatus status = found.get(oid);
+            // A survey knows only of the mirrors that exist already.
+            if (status != null && catalog.mirrors().covers(oid)) {
+                status = catalog.find(status.table().name());
+            }
+            if (status != null) {
+                read.putIfAbsent(oid, status);
+            }
+        }
     }
 }

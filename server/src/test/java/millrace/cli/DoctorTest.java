@@ -9,6 +9,7 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -18,6 +19,7 @@ import millrace.postgres.EmbeddedPostgres;
 import millrace.postgres.EmbeddedPostgres.Shutdown;
 import millrace.testing.TestDatabase;
 import millrace.testing.TestPostgres;
+import millrace.testing.TestRegions;
 import millrace.testing.TestServer;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -104,6 +106,51 @@ class DoctorTest {
                             .out())
                     .contains("FAIL  --pooled-database-url leads to another");
             assertThat(doctor(db.url().withLogin("postgres", "wrong")).out()).contains("FAIL  Cannot connect");
+        }
+    }
+
+    @Test
+    void saysWhatAGeneratedColumnRulesOutBeforePostgres18() {
+        try (TestDatabase db = TestPostgres.shared().createDatabase()) {
+            db.execute("CREATE TABLE sums (id int PRIMARY KEY, next int GENERATED ALWAYS AS (id + 1) STORED)");
+            boolean replicated = TestPostgres.shared().majorVersion() >= 18;
+
+            Invocation whole = doctor(db.url(), "--table", "sums");
+            assertThat(whole.status()).isZero();
+            assertThat(whole.out().contains("must leave out \"next\"")).isEqualTo(!replicated);
+            assertThat(doctor(db.url(), "--table", "sums", "--where", "next = 2")
+                            .status())
+                    .isEqualTo(replicated ? 0 : 1);
+        }
+    }
+
+    @Test
+    @Tag("long")
+    void passesTablesWhoseRowsAreInOtherRegions() {
+        try (var regions = TestRegions.start(List.of("east", "west"), Duration.ofSeconds(10))) {
+            TestRegions.Region east = regions.region("east");
+            TestRegions.Region west = regions.region("west");
+            east.sql.execute("CREATE TABLE teams (id int PRIMARY KEY, name text)");
+            east.sql.execute("CREATE TABLE users (id int PRIMARY KEY, team int) LOCALITY REGIONAL BY ROW");
+            east.sql.execute("CREATE VIEW named AS SELECT u.id, t.name FROM users u JOIN teams t ON t.id = u.team");
+            String where = "team IN (SELECT id FROM teams WHERE name = 'a')";
+            String[] region = {
+                "--region=west",
+                "--primary-region=east",
+                "--peer=east=" + east.database.url().toLibpqUrl()
+            };
+            String[] shapes = Stream.concat(
+                            Stream.of(region), Stream.of("--table=users", "--where=" + where, "--table=named"))
+                    .toArray(String[]::new);
+
+            assertThat(doctor(west.database.url(), region).out()).contains("1 of 1 table(s)");
+            Invocation unindexed = doctor(west.database.url(), shapes);
+            assertThat(unindexed.out()).contains("3 of 3 table(s)", "no index on team", "SQL port", "0 failure(s)");
+
+            mend(west.sql, unindexed);
+            assertThat(west.server.subscribe("users", "where", where).rows()).isEmpty();
+            assertThat(doctor(west.database.url(), shapes).out())
+                    .contains("3 of 3 table(s)", "No index for moves is missing", "0 failure(s)");
         }
     }
 
