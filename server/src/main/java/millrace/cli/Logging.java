@@ -5,10 +5,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.LoggerContext;
-import ch.qos.logback.classic.encoder.PatternLayoutEncoder;
+import ch.qos.logback.classic.PatternLayout;
+import ch.qos.logback.classic.pattern.ClassicConverter;
 import ch.qos.logback.classic.spi.Configurator;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.ConsoleAppender;
+import ch.qos.logback.core.encoder.LayoutWrappingEncoder;
 import ch.qos.logback.core.spi.ContextAwareBase;
 import org.slf4j.LoggerFactory;
 import org.slf4j.bridge.SLF4JBridgeHandler;
@@ -23,6 +25,14 @@ public final class Logging extends ContextAwareBase implements Configurator {
 
         Level level() {
             return this == WARNING ? Level.WARN : Level.valueOf(name());
+        }
+    }
+
+    /** Messages quote names and values that users chose, which must not pass for lines of the log. */
+    private static final class HarmlessMessage extends ClassicConverter {
+        @Override
+        public String convert(ILoggingEvent event) {
+            return Harmless.text(String.valueOf(event.getFormattedMessage()));
         }
     }
 
@@ -46,11 +56,17 @@ public final class Logging extends ContextAwareBase implements Configurator {
     }
 
     private static void apply(LoggerContext context, Threshold threshold, boolean colors) {
-        var encoder = new PatternLayoutEncoder();
+        var layout = new PatternLayout();
+        layout.setContext(context);
+        layout.getInstanceConverterMap().put("msg", HarmlessMessage::new);
+        layout.setPattern(
+                TIME + (colors ? " %highlight(%-5level) %cyan(%logger{0})" : " %-5level %logger{0}") + ": %msg%n");
+        layout.start();
+
+        var encoder = new LayoutWrappingEncoder<ILoggingEvent>();
         encoder.setContext(context);
         encoder.setCharset(UTF_8);
-        encoder.setPattern(
-                TIME + (colors ? " %highlight(%-5level) %cyan(%logger{0})" : " %-5level %logger{0}") + ": %msg%n");
+        encoder.setLayout(layout);
         encoder.start();
 
         var console = new ConsoleAppender<ILoggingEvent>();

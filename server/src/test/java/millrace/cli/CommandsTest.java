@@ -80,9 +80,10 @@ class CommandsTest {
     }
 
     @Test
-    void servingLogsNoSecretAndDeletesTemporaryStorage() throws Exception {
+    void servingLogsNoSecretOrRawTextAndDeletesTemporaryStorage() throws Exception {
         try (var database = TestPostgres.shared().createDatabase()) {
             database.execute("CREATE TABLE notes (id int PRIMARY KEY); INSERT INTO notes VALUES (4711)");
+            database.execute("CREATE TABLE \"two\nlines\" (id int PRIMARY KEY)");
             try (var serve =
                     serve(database.url(), "--port=0", "--log-level=debug", "--temporary-storage", "--no-console")) {
                 String base = serve.await("(http://[0-9.:]+)");
@@ -94,6 +95,8 @@ class CommandsTest {
                 String shape = base + "/v1/shape?table=notes&offset=-1";
                 assertThat(get(shape).statusCode()).isEqualTo(401);
                 assertThat(get(shape + "&secret=hunter2").body()).contains("4711");
+                get(base + "/v1/shape?table=%22two%0Alines%22&offset=-1&secret=hunter2");
+                assertThat(serve.await("Published public.(two.*)")).isEqualTo("two\\nlines");
                 assertThat(get(base + "/metrics").body()).contains("jvm_memory_used_bytes");
                 assertThat(get(base + "/console").statusCode()).isEqualTo(404);
                 Path storage = Path.of(serve.await("its data in (.*)"));
