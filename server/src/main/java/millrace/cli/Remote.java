@@ -75,7 +75,8 @@ final class Remote implements AutoCloseable {
     }
 
     String describe(int status, String complaint) {
-        return "%s answered %d. %s".formatted(origin, status, complaint).strip();
+        String text = "%s answered %d. %s".formatted(origin, status, complaint).strip();
+        return text.endsWith(".") ? text : text + ".";
     }
 
     @Override

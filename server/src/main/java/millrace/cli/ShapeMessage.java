@@ -79,7 +79,8 @@ record ShapeMessage(
             for (JsonToken token = parser.nextToken(); token != null; token = parser.nextToken()) {
                 if (token == JsonToken.VALUE_STRING
                         && parser.getParsingContext().inArray()) {
-                    words.add(parser.getParsingContext().getParent().getCurrentName() + ": " + parser.getText());
+                    words.add(parser.getParsingContext().getParent().getCurrentName() + ": "
+                            + withoutLocation(parser.getText()));
                 } else if (token == JsonToken.VALUE_STRING && !"code".equals(parser.currentName())) {
                     words.add(parser.getText());
                 }
@@ -88,6 +89,11 @@ record ShapeMessage(
             return "";
         }
         return String.join(". ", words);
+    }
+
+    /** The protocol shifts some errors' locations for Electric's clients, which would mislead a person. */
+    private static String withoutLocation(String fault) {
+        return fault.replaceFirst("^At location \\d+: ", "");
     }
 
     /** A sign and the row on one line, as in {@code ~ id=7 title="Fix" -> "Fix login"}. */

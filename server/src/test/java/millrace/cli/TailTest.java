@@ -53,6 +53,10 @@ class TailTest {
                     assertThat(bad.status()).isEqualTo(1);
                     assertThat(bad.err()).hasLineCount(1).contains("where: ", "nope");
                 }
+                try (Invocation cut = tail(server.base(), "--where", "id =")) {
+                    assertThat(cut.status()).isEqualTo(1);
+                    assertThat(cut.err()).contains("where: syntax error at end of input");
+                }
 
                 db.execute("TRUNCATE notes; INSERT INTO notes VALUES (3, 'new', 0)");
                 eventually(() -> assertThat(run.out()).endsWith("forget the rows above.\n+ id=3 body=new\n"));
