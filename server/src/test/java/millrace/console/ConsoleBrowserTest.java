@@ -14,6 +14,7 @@ import java.net.URI;
 import java.time.Duration;
 import java.util.List;
 import millrace.engine.StorageSettings;
+import millrace.region.topology.SlowLink;
 import millrace.testing.TestRegions;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -240,6 +241,20 @@ class ConsoleBrowserTest {
         console.server.crashAndRestart();
         eventually(() -> assertThat(browser.texts("#banner p")).isEmpty());
         browser.awaitText("#health", "Streaming");
+        assertThat(browser.takeErrors()).allMatch(error -> error.contains("Failed to load resource"));
+    }
+
+    @Test
+    void aLostDatabaseIsNotCalledAStart() throws IOException {
+        try (var link = new SlowLink(console.database.url(), Duration.ZERO)) {
+            console.server.port = URI.create(address).getPort();
+            console.server.url = link.url();
+            console.server.crashAndRestart();
+            signIn();
+        }
+        browser.awaitText("#banner .warn", "Changes are not arriving from Postgres");
+        assertThat(browser.texts("#health")).containsExactly("Not streaming");
+        assertThat(browser.texts("#banner p")).noneMatch(text -> text.endsWith(".."));
         assertThat(browser.takeErrors()).allMatch(error -> error.contains("Failed to load resource"));
     }
 

@@ -25,8 +25,8 @@ export function standing(status) {
     };
   }
   return {
-    label: server.health === 'starting' ? 'Starting' : 'Not streaming',
+    label: 'Not streaming',
     tone: 'warn',
-    explanation: `Changes are not arriving from Postgres, because ${server.engine.reason}.`,
+    explanation: `Changes are not arriving from Postgres, because ${server.engine.reason.replace(/\.$/, '')}.`,
   };
 }
