@@ -1,6 +1,8 @@
 package millrace.cli;
 
 import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,8 +40,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
         scope = ScopeType.INHERIT,
         usageHelpAutoWidth = true,
         footer = {
-            "%nThe launcher adds two: test runs the tests, and bench the benchmarks.",
-            "%nEach flag also reads a variable: --data-dir is MILLRACE_DATA_DIR. See docs/settings.md."
+            "%nEach flag also reads a variable: --data-dir is MILLRACE_DATA_DIR.",
+            "A checkout adds commands such as test, package and bench. See docs/settings.md."
         })
 public final class Main {
     static final String VERSION =
@@ -49,7 +51,13 @@ public final class Main {
 
     public static void main(String[] args) {
         CommandLine cli = commandLine();
-        System.exit(run(cli, List.of(args), System.getenv()));
+        int status = run(cli, List.of(args), System.getenv());
+        // A pipe that closes has had all that its reader wants, but a file has been left incomplete.
+        if (System.out.checkError() && Files.isRegularFile(Path.of("/dev/stdout"))) {
+            complain(cli.getErr(), "Cannot write the output. Is its disk full?");
+            status = ExitCode.SOFTWARE;
+        }
+        System.exit(status);
     }
 
     static CommandLine commandLine() {
@@ -100,8 +108,8 @@ public final class Main {
             return given;
         }
         List<String> all = new ArrayList<>(args);
-        all.removeIf("--"::equals);
-        all.addAll(environment.argumentsMissingFrom(command));
+        // Straight after the command's name, since "--" would make values of any that came last.
+        all.addAll(1, environment.argumentsMissingFrom(command));
         return cli.parseArgs(all.toArray(String[]::new));
     }
 

@@ -177,6 +177,16 @@ class SettingsTest {
     }
 
     @Test
+    void twoDashesEndTheFlagsButNotTheVariables() {
+        var environment = new Environment(Map.of("MILLRACE_SECRET", "hunter2"));
+        var tail = (TailCommand) Main.parse(Main.commandLine(), List.of("tail", "--", "--odd"), environment)
+                .subcommand()
+                .commandSpec()
+                .userObject();
+        assertThat(List.of(tail.table, tail.secret)).containsExactly("--odd", "hunter2");
+    }
+
+    @Test
     void tablesSplitAtCommasOutsideQuotes() {
         ServeCommand serve = serve(Map.of(), "--tables", "issues, billing.*", "--tables", "\"a,b\".\"C\"");
         assertThat(serve.engine.settings(serve.dataDir).tables())
