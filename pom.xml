@@ -81,7 +81,8 @@
             <!-- Many tests wait for Postgres or a timer. Each fork has a cluster of its own. -->
             <forkCount>2</forkCount>
             <excludedGroups>${tests.excluded}</excludedGroups>
-            <argLine>--enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</argLine>
+            <!-- Under 4 GiB of heap, queries carry RowLimit's guard. -->
+            <argLine>-Xmx3g --enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</argLine>
           </configuration>
         </plugin>
       </plugins>

@@ -76,7 +76,7 @@ public final class RecordedStream {
         for (var frames = new Fields(bytes, 0, recording.size()); frames.remaining() > 0; ) {
             int length = frames.int32();
             int start = frames.skip(length);
-            assembler.add(new Fields(bytes, start, start + length));
+            assembler.add(new Fields(bytes, start, start + length), true);
             if (bytes[start] == 'C') {
                 assembler.deliverTo(sink);
             }

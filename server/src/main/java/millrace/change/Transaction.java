@@ -33,6 +33,11 @@ public interface Transaction extends AutoCloseable {
         /** The rows of a stored table changed in a way that cannot be told row by row. */
         void lost(int relationOid, String reason);
 
+        /** As {@link #lost}, for a cause of this process's own. An earlier reading may have had the rows. */
+        default void withheld(int relationOid, String reason) {
+            lost(relationOid, reason);
+        }
+
         /** A new version of a table. */
         void redefined(Table table, SchemaChange.Facts facts);
 

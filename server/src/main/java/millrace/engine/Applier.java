@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Takes one transaction at a time to the readers that it can affect. It reads the transaction once for each level of
- * readers, so that a subquery has seen all of it before any row is routed by that subquery's values. Views take it in the first reading, and their changes then go to each level as a table's do. Owned by the engine
- * thread.
+ * readers, so that a subquery has seen all of it before any row is routed by that subquery's values. Views take it
+ * in the first reading, and their changes then go to each level as a table's do. Owned by the engine thread.
  */
 final class Applier implements Transaction.Reader {
     private record Routes(Relation relation, List<Route> routes) {}
@@ -140,6 +140,14 @@ final class Applier implements Transaction.Reader {
     @Override
     public void lost(int relationOid, String reason) {
         if (!repeated) {
+            tables.containing(relationOid).forEach(table -> tables.lose(table, reason));
+        }
+    }
+
+    /** Even a repeat counts, since the shapes that were held have yet to get the change. */
+    @Override
+    public void withheld(int relationOid, String reason) {
+        if (level == 0) {
             tables.containing(relationOid).forEach(table -> tables.lose(table, reason));
         }
     }

@@ -16,6 +16,7 @@ final class Failures {
         return switch (failure) {
             case DatabaseException e when e.isStaleName() -> new Stale(e.getMessage());
             case DatabaseException e -> e.isCausedByQuery() ? e.forUser().in(parameter) : e.forUser();
+            case MillraceException e when e.code() == ErrorCode.NO_ROOM -> e.in(parameter);
             case IOException _, UncheckedIOException _, StorageException _ ->
                 new MillraceException(
                         ErrorCode.UNAVAILABLE, "The data folder cannot be written: " + failure.getMessage());
@@ -27,6 +28,8 @@ final class Failures {
     /** Whether trying again may help. */
     static boolean isPassing(RuntimeException failure) {
         return failure instanceof Stale
-                || (failure instanceof MillraceException known && known.code().retryable());
+                || (failure instanceof MillraceException known
+                        && known.code().retryable()
+                        && known.code() != ErrorCode.NO_ROOM);
     }
 }

@@ -18,6 +18,8 @@ public enum ErrorCode {
     /** An administrator must grant, publish or alter something first. */
     TABLE_NOT_READY("55000", 503),
     UNAVAILABLE("57P03", 503),
+    /** The heap cannot hold it. Clients may try again, but Millrace's own queries give up. */
+    NO_ROOM("53200", 503),
     /** The server cannot start as configured. The message is one line and gives the fix. */
     MISCONFIGURED("F0000", 500);
 

@@ -36,6 +36,7 @@ import org.rocksdb.WriteBatch;
  */
 public final class LogStore implements AutoCloseable {
     private static final String NODE_RECORD = "node";
+    private static final int SCRATCH_BYTES = 256 * 1024;
     private static final long SORT_BYTES = Heap.atMost(32 << 20, 16);
 
     private final KeyValueStore keyValues;
@@ -58,7 +59,7 @@ public final class LogStore implements AutoCloseable {
 
     private final List<Log> advanced = new ArrayList<>();
     /** The writer thread's, for encoding blocks. */
-    private final Bytes scratch = new Bytes(256 * 1024);
+    private final Bytes scratch = new Bytes(SCRATCH_BYTES);
 
     private List<Log> dirty = new ArrayList<>();
     private long dirtyBytes;
@@ -325,7 +326,9 @@ public final class LogStore implements AutoCloseable {
             }
             for (Block block : blocks) {
                 block.writeTo(scratch.truncate(0));
-                batch.put(Keys.block(log.id(), block.tip().appended()), scratch.toArray());
+                byte[] stored = scratch.toArray();
+                scratch.clear(SCRATCH_BYTES);
+                batch.put(Keys.block(log.id(), block.tip().appended()), stored);
             }
         });
         checkpoint.then(() -> log.forget(blocks));

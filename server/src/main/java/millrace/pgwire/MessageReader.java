@@ -3,6 +3,7 @@ package millrace.pgwire;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.function.IntPredicate;
 import millrace.types.Bytes;
 
 /**
@@ -14,21 +15,27 @@ public final class MessageReader {
 
     private final InputStream input;
     private final int capacity;
+    private final IntPredicate fits;
     private byte[] buffer;
     private int start;
     private int end;
     private int limit;
+    private boolean cut;
 
-    public MessageReader(InputStream input, int capacity) {
+    /** @param fits is asked of each size over the capacity. Of a message that does not fit, only the start is kept. */
+    public MessageReader(InputStream input, int capacity, IntPredicate fits) {
         this.input = input;
         this.capacity = capacity;
+        this.fits = fits;
         buffer = new byte[capacity];
     }
 
     /** Blocks for more input, takes all that one read gives, and returns how much that was. */
     public int fill() throws IOException {
         int unread = limit - end;
-        int needed = Math.max(capacity, unread < HEADER_BYTES ? 0 : sizeAt(end));
+        int size = unread < HEADER_BYTES ? 0 : sizeAt(end);
+        cut = size > buffer.length && !fits.test(size);
+        int needed = cut ? capacity : Math.max(capacity, size);
         if (end > 0 || needed != buffer.length) {
             byte[] target = needed == buffer.length ? buffer : new byte[needed];
             System.arraycopy(buffer, end, target, 0, unread);
@@ -37,6 +44,12 @@ public final class MessageReader {
         start = 0;
         end = 0;
         limit = unread;
+        if (cut) {
+            // If the input ends early, the skip fails.
+            limit += input.readNBytes(buffer, limit, capacity - limit);
+            input.skipNBytes(size - limit);
+            return size - unread;
+        }
         int count = input.read(buffer, limit, buffer.length - limit);
         if (count < 0) {
             throw new EOFException("the server closed the connection");
@@ -47,11 +60,11 @@ public final class MessageReader {
 
     /** Moves to the next message, if the whole of it has arrived. */
     public boolean next() throws IOException {
-        if (limit - end < HEADER_BYTES || limit - end < sizeAt(end)) {
+        if (limit - end < HEADER_BYTES || (!cut && limit - end < sizeAt(end))) {
             return false;
         }
         start = end;
-        end += sizeAt(start);
+        end = cut ? limit : end + sizeAt(start);
         return true;
     }
 
@@ -61,6 +74,10 @@ public final class MessageReader {
             throw new IOException("a message has an impossible length");
         }
         return size;
+    }
+
+    public boolean isWhole() {
+        return !cut;
     }
 
     public char type() {

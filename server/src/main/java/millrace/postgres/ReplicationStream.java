@@ -55,7 +55,7 @@ final class ReplicationStream {
         socket.setSoTimeout((int) SILENCE_LIMIT.toMillis());
         socket.setTcpNoDelay(true);
         send(Messages.query(startCommand));
-        var messages = new MessageReader(socket.getInputStream(), BUFFER_BYTES);
+        var messages = new MessageReader(socket.getInputStream(), BUFFER_BYTES, RowLimit::admits);
         Thread reporter =
                 Thread.ofPlatform().name("replication-status").daemon().unstarted(this::report);
         try {
@@ -79,7 +79,7 @@ final class ReplicationStream {
 
     private void handle(MessageReader message, Thread reporter) throws IOException {
         switch (message.type()) {
-            case 'd' -> handleCopyData(message.body());
+            case 'd' -> handleCopyData(message.body(), message.isWhole());
             case 'W' -> {
                 streaming = true;
                 reporter.start();
@@ -97,12 +97,12 @@ final class ReplicationStream {
                 : new DatabaseException(error);
     }
 
-    private void handleCopyData(Fields data) throws IOException {
+    private void handleCopyData(Fields data, boolean whole) throws IOException {
         if (data.byte1() == 'w') {
             // XLogData: start, end, clock, then one pgoutput message.
             data.skip(2 * Long.BYTES);
             long clock = data.int64();
-            assembler.add(data);
+            assembler.add(data, whole);
             lagMicros = clock - assembler.commitMicros();
         } else {
             // Keepalive: end of what was decoded, clock, reply requested.

@@ -13,6 +13,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import millrace.error.MillraceException;
 import millrace.types.Row;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
@@ -54,8 +55,8 @@ public final class Session implements AutoCloseable {
     }
 
     @FunctionalInterface
-    private interface LineSink {
-        void accept(byte[] line) throws SQLException;
+    interface LineSink<E extends Exception> {
+        void accept(byte[] line) throws E;
     }
 
     /** @param evict keeps a broken connection from being used again */
@@ -199,17 +200,28 @@ public final class Session implements AutoCloseable {
         return all;
     }
 
-    /** Passes on each row of a query as a line of COPY's text format. */
-    private void copyOut(String query, LineSink sink) throws SQLException {
-        CopyOut copy = driver().getCopyAPI().copyOut("COPY (" + query + ") TO STDOUT");
+    /**
+     * Passes on each row of a query as a line of COPY's text format.
+     *
+     * @throws MillraceException at a row that is over the {@link RowLimit}
+     */
+    <E extends Exception> void copyOut(String query, LineSink<E> sink) throws E {
         try {
-            for (byte[] line = copy.readFromCopy(); line != null; line = copy.readFromCopy()) {
-                sink.accept(line);
+            CopyOut copy = driver().getCopyAPI().copyOut("COPY (" + query + ") TO STDOUT");
+            try {
+                for (byte[] line = copy.readFromCopy(); line != null; line = copy.readFromCopy()) {
+                    if (!RowLimit.admits(line, 0, line.length)) {
+                        throw RowLimit.refusal();
+                    }
+                    sink.accept(line);
+                }
+            } finally {
+                if (copy.isActive()) {
+                    abort();
+                }
             }
-        } finally {
-            if (copy.isActive()) {
-                abort();
-            }
+        } catch (SQLException e) {
+            throw RowLimit.isFromGuard(e) ? RowLimit.refusal() : new DatabaseException(e);
         }
     }
 
@@ -217,11 +229,7 @@ public final class Session implements AutoCloseable {
     public void copy(String query, int width, Consumer<Row> sink) {
         int[] slots = IntStream.range(0, width).toArray();
         int[] spans = new int[2 * width];
-        try {
-            copyOut(query, line -> sink.accept(CopyText.parse(line, slots, spans)));
-        } catch (SQLException e) {
-            throw new DatabaseException(e);
-        }
+        copyOut(query, line -> sink.accept(CopyText.parse(line, slots, spans)));
     }
 
     /** Streams the rows of a query into a table of another session's. */

@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
  * then the message from after its relation's OID. Pages beyond the first few megabytes lie in a spill.
  */
 final class StreamedTransaction implements Transaction {
+    /** The type of an empty entry, which stands for a change that is over the {@link RowLimit}. */
+    static final char TOO_LARGE = 'X';
+
     private static final int HEAP_LIMIT_BYTES = 4 << 20;
     private static final int OVERHEAD_BYTES = 200;
 
@@ -133,6 +136,8 @@ final class StreamedTransaction implements Transaction {
             var message = new Fields(page, start, start + length);
             if (type == 'T') {
                 readTruncate(message, reader);
+            } else if (type == TOO_LARGE) {
+                reader.withheld(relations.get(relation).oid(), "a change of one row was " + RowLimit.PROBLEM);
             } else {
                 readChange(type, relations.get(relation), index, message, reader);
             }

@@ -1,7 +1,6 @@
 package millrace.postgres;
 
 import java.io.IOException;
-import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -13,7 +12,6 @@ import millrace.change.Snapshot;
 import millrace.sql.Names;
 import millrace.types.Row;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.copy.CopyOut;
 
 /**
  * A read-only transaction on one table. One thread uses it.
@@ -107,30 +105,22 @@ public final class TableReader implements AutoCloseable {
      * @param clauses printed SQL to follow {@code FROM}, never a user's text
      */
     public void copy(List<Column> columns, List<String> tests, String clauses, RowSink sink) throws IOException {
-        String names = Stream.concat(columns.stream().map(column -> Names.quote(column.name())), tests.stream())
-                .collect(Collectors.joining(", "));
+        List<String> names =
+                columns.stream().map(column -> Names.quote(column.name())).toList();
+        // The guard comes last, where no slot reads it, and under a name that no ORDER BY means.
+        String outputs = Stream.concat(names.stream(), tests.stream()).collect(Collectors.joining(", "))
+                + RowLimit.guard(names)
+                        .map(guard -> ", " + guard + " AS \"millrace guard\"")
+                        .orElse("");
         int firstTest = columns.getLast().slot() + 1;
         int[] slots = IntStream.concat(
                         columns.stream().mapToInt(Column::slot), IntStream.range(firstTest, firstTest + tests.size()))
                 .toArray();
         int[] nulls = new int[2 * (firstTest + tests.size())];
         Arrays.fill(nulls, Row.NULL);
-        try {
-            CopyOut copy = session.driver()
-                    .getCopyAPI()
-                    .copyOut("COPY (SELECT %s FROM %s %s) TO STDOUT".formatted(names, Database.quote(table), clauses));
-            try {
-                for (byte[] line = copy.readFromCopy(); line != null; line = copy.readFromCopy()) {
-                    sink.accept(CopyText.parse(line, slots, nulls));
-                }
-            } finally {
-                if (copy.isActive()) {
-                    session.abort();
-                }
-            }
-        } catch (SQLException e) {
-            throw new DatabaseException(e);
-        }
+        session.copyOut(
+                "SELECT %s FROM %s %s".formatted(outputs, Database.quote(table), clauses),
+                line -> sink.accept(CopyText.parse(line, slots, nulls)));
     }
 
     @Override

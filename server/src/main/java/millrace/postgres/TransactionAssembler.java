@@ -28,7 +28,7 @@ final class TransactionAssembler implements AutoCloseable {
     private final String origin;
     private final int ddlLog;
     private final long resumeAt;
-    private Bytes page = new Bytes(2 * PAGE_BYTES);
+    private final Bytes page = new Bytes(2 * PAGE_BYTES);
     private List<Transaction> ready = new ArrayList<>();
     private long readyBytes;
 
@@ -60,13 +60,14 @@ final class TransactionAssembler implements AutoCloseable {
         awaitingWitness = lastCommit >= slot.confirmed();
     }
 
-    void add(Fields message) throws IOException {
+    /** @param whole false if the message was too large to be read to its end */
+    void add(Fields message, boolean whole) throws IOException {
         char type = message.byte1();
         switch (type) {
             case 'B' -> begin(message);
             case 'C' -> commit(message);
             case 'R' -> relation(message);
-            case 'I', 'U', 'D', 'T' -> change(type, message);
+            case 'I', 'U', 'D', 'T' -> change(type, message, whole);
             default -> {} // Types and origins, which say nothing of rows.
         }
     }
@@ -90,7 +91,7 @@ final class TransactionAssembler implements AutoCloseable {
             ready.add(open);
             readyBytes += open.heapBytes();
             open = null;
-            resetPage();
+            page.clear(2 * PAGE_BYTES);
         }
         if (commit > lastCommit) {
             lastCommit = commit;
@@ -114,21 +115,24 @@ final class TransactionAssembler implements AutoCloseable {
         relations.put(oid, new Relation(oid, name, List.copyOf(fields)));
     }
 
-    private void change(char type, Fields message) throws IOException {
+    private void change(char type, Fields message, boolean whole) throws IOException {
         if (open == null) {
             return;
         }
         int relation = type == 'T' ? 0 : open.numberOf(Objects.requireNonNull(relations.get(message.int32())));
         int length = message.remaining();
-        page.add(type).addInt(relation).addInt(length).add(message.array(), message.skip(length), length);
+        int start = message.skip(length);
+        if (whole && RowLimit.admits(message.array(), start, length)) {
+            page.add(type).addInt(relation).addInt(length).add(message.array(), start, length);
+        } else if (type == 'T' || open.relations().get(relation).oid() == ddlLog) {
+            throw new IOException("a change of schema is " + RowLimit.PROBLEM);
+        } else {
+            page.add(StreamedTransaction.TOO_LARGE).addInt(relation).addInt(0);
+        }
         if (page.size() >= PAGE_BYTES) {
             open.addPage(page);
-            resetPage();
+            page.clear(2 * PAGE_BYTES);
         }
-    }
-
-    private void resetPage() {
-        page = page.size() > 2 * PAGE_BYTES ? new Bytes(2 * PAGE_BYTES) : page.truncate(0);
     }
 
     /** Notes that the server has sent every commit below a point. */

@@ -2,7 +2,10 @@ package millrace.shape;
 
 import static millrace.shape.JsonText.bytes;
 
+import java.lang.ref.WeakReference;
 import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.IntPredicate;
 import millrace.change.Change;
@@ -26,6 +29,7 @@ public final class ChangeEncoder {
     private static final byte[] KEY_CHANGE_TO = bytes(",\"key_change_to\":");
     private static final byte[] KEY_CHANGE_FROM = bytes(",\"key_change_from\":");
     private static final int BUFFER_BYTES = 1024;
+    private static final int LARGE_BYTES = 1 << 20;
 
     enum Form {
         INSERT,
@@ -43,12 +47,15 @@ public final class ChangeEncoder {
         }
     }
 
+    private record Large(WeakReference<Change> change, WeakReference<byte[]> message) {}
+
     private final Projection projection;
     private final byte[] updateHeaders;
     private final byte[] deleteHeaders;
     private final byte[] @Nullable [] encoded = new byte[2 * Form.values().length][];
+    private final Map<Integer, Large> large = new HashMap<>();
     private final Bytes transactionHeaders = new Bytes(64);
-    private Bytes out = new Bytes(BUFFER_BYTES);
+    private final Bytes out = new Bytes(BUFFER_BYTES);
     private @Nullable Change current;
     private long currentPosition;
     private int currentXid;
@@ -65,18 +72,44 @@ public final class ChangeEncoder {
 
     @SuppressWarnings({"ReferenceEquality", "EnumOrdinal"}) // The cache is of one very object, by form.
     byte[] encode(Change change, Form form, boolean fullReplica) {
+        int variant = 2 * form.ordinal() + (fullReplica && form != Form.INSERT ? 1 : 0);
         if (change != current) {
+            if (isLarge(change.before()) || isLarge(change.after())) {
+                return encodeLarge(change, form, fullReplica, variant);
+            }
             current = change;
             Arrays.fill(encoded, null);
         }
-        int variant = 2 * form.ordinal() + (fullReplica && form != Form.INSERT ? 1 : 0);
         byte[] message = encoded[variant];
         if (message == null) {
-            write(change, form, fullReplica);
-            message = out.toArray();
+            message = encodeAnew(change, form, fullReplica);
             encoded[variant] = message;
-            out = out.size() > 64 * BUFFER_BYTES ? new Bytes(BUFFER_BYTES) : out.truncate(0);
         }
+        return message;
+    }
+
+    private static boolean isLarge(@Nullable Row row) {
+        return row != null && row.data().length > LARGE_BYTES;
+    }
+
+    /** Shares a message for as long as a log holds it. Otherwise each table's last would stay in the heap for good. */
+    @SuppressWarnings("ReferenceEquality")
+    private byte[] encodeLarge(Change change, Form form, boolean fullReplica, int variant) {
+        Large known = large.get(variant);
+        byte[] message = known != null && known.change().get() == change
+                ? known.message().get()
+                : null;
+        if (message == null) {
+            message = encodeAnew(change, form, fullReplica);
+            large.put(variant, new Large(new WeakReference<>(change), new WeakReference<>(message)));
+        }
+        return message;
+    }
+
+    private byte[] encodeAnew(Change change, Form form, boolean fullReplica) {
+        write(change, form, fullReplica);
+        byte[] message = out.toArray();
+        out.clear(64 * BUFFER_BYTES);
         return message;
     }
 

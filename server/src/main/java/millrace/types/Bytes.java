@@ -50,6 +50,14 @@ public final class Bytes {
         return this;
     }
 
+    /** Empties it and keeps room for at most so much, so that a lasting buffer does not stay as large as it once was. */
+    public void clear(int keptBytes) {
+        size = 0;
+        if (array.length > keptBytes) {
+            array = new byte[keptBytes];
+        }
+    }
+
     public Bytes add(int singleByte) {
         reserve(1);
         array[size++] = (byte) singleByte;

@@ -1,6 +1,5 @@
 package millrace.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static millrace.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -13,8 +12,6 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import millrace.log.Disk;
 import millrace.testing.Reply;
@@ -216,16 +213,5 @@ class OverloadTest extends ProcessFixture {
             }
         }
         return total;
-    }
-
-    /** Live objects, and direct buffers. */
-    private double memory() throws Exception {
-        Path jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd");
-        Process histogram =
-                new ProcessBuilder(jcmd.toString(), Long.toString(server.pid()), "GC.class_histogram").start();
-        Matcher total = Pattern.compile("Total +\\d+ +(\\d+)")
-                .matcher(new String(histogram.getInputStream().readAllBytes(), UTF_8));
-        assertThat(total.find()).isTrue();
-        return Long.parseLong(total.group(1)) + metric("jvm_buffer_memory_used_bytes");
     }
 }

@@ -1,5 +1,6 @@
 package millrace.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -76,6 +77,17 @@ abstract class ProcessFixture {
                 .filter(line -> line.startsWith(prefix))
                 .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' '))))
                 .sum();
+    }
+
+    /** Live objects, and direct buffers. */
+    double memory() throws Exception {
+        Path jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd");
+        Process histogram =
+                new ProcessBuilder(jcmd.toString(), Long.toString(server.pid()), "GC.class_histogram").start();
+        Matcher total = Pattern.compile("Total +\\d+ +(\\d+)")
+                .matcher(new String(histogram.getInputStream().readAllBytes(), UTF_8));
+        assertThat(total.find()).isTrue();
+        return Long.parseLong(total.group(1)) + metric("jvm_buffer_memory_used_bytes");
     }
 
     void hangUp() throws IOException {

@@ -6,6 +6,7 @@ import millrace.catalog.Column;
 import millrace.catalog.Table;
 import millrace.change.Snapshot;
 import millrace.postgres.Database;
+import millrace.postgres.RowLimit;
 import millrace.postgres.Session;
 import millrace.postgres.SqlResources;
 import org.jspecify.annotations.Nullable;
@@ -79,7 +80,10 @@ record Extract(
                     new Extract(feed.region(), rows, ledger, seen.snapshot(), definition, seen.streamsGenerated());
             // A row that has no key is found by all its values, so they must be those that the stream will give.
             String values = layout.each((_, field) -> extract.isStreamed(field.name()) ? field.quoted() : "NULL");
-            remote.copyInto("SELECT %s FROM %s".formatted(values, stored), local, rows);
+            String guard = RowLimit.guard(
+                            layout.fields().stream().map(Layout.Field::quoted).toList())
+                    .orElse("NULL");
+            remote.copyInto("SELECT %s FROM %s WHERE %s IS NULL".formatted(values, stored, guard), local, rows);
             if (table.regionColumn() != null) {
                 remote.copyInto(
                         "SELECT %s FROM %s WHERE table_id = %d"

@@ -6,6 +6,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import millrace.error.ErrorCode;
+import millrace.error.MillraceException;
 import millrace.postgres.DatabaseException;
 import millrace.region.topology.Topology;
 import org.slf4j.Logger;
@@ -50,6 +52,7 @@ final class Loader {
             loadPatiently(mirror);
         } catch (InterruptedException | RuntimeException e) {
             boolean hopeless = e instanceof Load.Outgrown
+                    || (e instanceof MillraceException refusal && refusal.code() == ErrorCode.NO_ROOM)
                     || (e instanceof DatabaseException known && (known.isStaleName() || known.isCausedByQuery()));
             report(mirror, e);
             if (!set.isClosed() && (mirror.layout == null || hopeless)) {
