@@ -24,7 +24,7 @@ BEGIN
     END IF;
     RETURN (
         SELECT object_identity FROM pg_event_trigger_ddl_commands() c
-        WHERE command_tag <> 'COMMENT' AND CASE classid
+        WHERE command_tag NOT IN ('COMMENT', 'REINDEX') AND CASE classid
             WHEN 'pg_namespace'::regclass THEN EXISTS (
                 SELECT FROM millrace_region.tables JOIN pg_class t ON t.oid = parent WHERE relnamespace = objid)
             ELSE millrace_region.is_guarded(CASE classid

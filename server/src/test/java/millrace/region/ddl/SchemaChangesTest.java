@@ -505,6 +505,22 @@ class SchemaChangesTest extends SharedRegions {
         }
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {REGIONAL, ""})
+    void aRegionRebuildsItsOwnIndexes(String locality) {
+        west.sql.execute("CREATE TABLE t (id int PRIMARY KEY)" + locality + "; INSERT INTO t VALUES (1)");
+        String file = """
+                SELECT pg_relation_filenode(indexrelid) FROM pg_index JOIN millrace_region.tables ON stored = indrelid
+                WHERE parent = 't'::regclass""";
+
+        for (String sql : List.of("REINDEX TABLE t", "REINDEX TABLE CONCURRENTLY t")) {
+            String before = east.sql.value(file);
+            east.sql.execute(sql);
+            assertThat(east.sql.value(file)).isNotEqualTo(before);
+        }
+        assertFails(east.sql, "INSERT INTO t VALUES (1)", "23505", "t_pkey");
+    }
+
     @Tag("long")
     @Test
     void aLiveViewStaysLocalAndFollowsASharedTable() {
