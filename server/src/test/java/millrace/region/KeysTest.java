@@ -268,6 +268,20 @@ class KeysTest extends CoreFixture {
     }
 
     @Test
+    void aTriggerSeesTheFirstRowThatItsStatementGaveARegion() {
+        east.sql.execute("""
+                CREATE TABLE sown (id int PRIMARY KEY, up int) LOCALITY REGIONAL BY ROW;
+                CREATE TABLE sprouts (up int PRIMARY KEY REFERENCES sown, seen bigint) LOCALITY REGIONAL BY ROW;
+                CREATE FUNCTION sprout() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                    INSERT INTO sprouts SELECT NEW.up, count(*) FROM sown WHERE up IS NULL;
+                    RETURN NULL;
+                END $$;
+                CREATE TRIGGER sprout AFTER INSERT ON sown FOR EACH ROW WHEN (NEW.up > 0) EXECUTE FUNCTION sprout()""");
+        east.sql.execute("INSERT INTO sown VALUES (1, NULL, 'west'), (2, 1, 'east')");
+        assertThat(stored("sprouts", "seen")).containsExactly("1");
+    }
+
+    @Test
     void childrenFollowTheirOwnParentWhenKeysShiftAcrossRegions() {
         createFilled("shifted");
         east.sql.execute("""

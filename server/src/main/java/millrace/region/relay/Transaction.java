@@ -6,6 +6,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import millrace.pgwire.Message;
 import org.jspecify.annotations.Nullable;
 
@@ -30,9 +31,11 @@ final class Transaction {
         }
     }
 
+    /** Whether the leg has written, and then its batches. One that says a table is closed has the table's id beside it. */
     private static final List<Message> DRAIN = Leg.statement("""
-            SELECT (pg_catalog.pg_current_xact_id_if_assigned() IS NOT NULL)::text
-            UNION ALL SELECT millrace_region.drain()::text""", List.of());
+            SELECT (pg_catalog.pg_current_xact_id_if_assigned() IS NOT NULL)::text, ''
+            UNION ALL SELECT batch::text, CASE batch ->> 'kind' WHEN 'closed' THEN batch ->> 'table' ELSE '' END
+            FROM millrace_region.drain() batch""", List.of());
 
     final Coordinator coordinator;
 
@@ -91,16 +94,30 @@ final class Transaction {
         Branch branch = branch(region);
         CompletableFuture<Reply> reply = caller.send(branch, statement);
         CompletableFuture<Reply> drained = caller.asMillrace().send(branch, DRAIN);
-        return reply.thenCompose(result -> drained.thenApply(noted -> {
+        return reply.thenCompose(result -> drained.thenCompose(noted -> {
             List<String> rows = noted.column(0);
+            List<String> closed = noted.column(1);
+            List<String> batches = IntStream.range(1, rows.size())
+                    .filter(row -> closed.get(row).isEmpty())
+                    .mapToObj(rows::get)
+                    .toList();
             synchronized (this) {
-                if (rows.getFirst().equals("true") && !caller.waiter().isCancelled()) {
-                    caller.wrote(branch);
-                    notes.add(new Notes(rows.subList(1, rows.size()), table, caller.depth()));
+                if (!rows.getFirst().equals("true") || caller.waiter().isCancelled()) {
+                    return CompletableFuture.completedFuture(result);
                 }
+                caller.wrote(branch);
+                notes.add(new Notes(batches, table, caller.depth()));
             }
-            return result;
+            return open(region, closed).thenApply(_ -> result);
         }));
+    }
+
+    /** This cannot wait for the statement's end, or its triggers would skip the region that has its rows. */
+    private CompletableFuture<Void> open(String region, List<String> tables) {
+        return CompletableFuture.allOf(tables.stream()
+                .filter(table -> !table.isEmpty())
+                .map(table -> coordinator.peers.markers.open(Integer.parseInt(table), region))
+                .toArray(CompletableFuture<?>[]::new));
     }
 
     /**
