@@ -128,10 +128,19 @@ CREATE TABLE millrace_region.decisions (
     committed boolean NOT NULL
 );
 
+-- Numbers a transaction's notes. A sequence would replace the client's lastval().
+CREATE FUNCTION millrace_region.next_place() RETURNS bigint
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+DECLARE
+    own xid8 := pg_current_xact_id();
+BEGIN
+    RETURN coalesce((SELECT place + 1 FROM millrace_region.pending WHERE xact = own ORDER BY place DESC LIMIT 1), 1);
+END $$;
+
 -- What row triggers leave for settle(), which marks how far it has read. The node deletes whatever has committed.
 CREATE UNLOGGED TABLE millrace_region.pending (
     xact xid8 NOT NULL DEFAULT pg_current_xact_id(),
-    place bigint GENERATED ALWAYS AS IDENTITY (CACHE 100),
+    place bigint NOT NULL DEFAULT millrace_region.next_place(),
     kind text NOT NULL,
     table_id int,
     name text,
@@ -143,10 +152,12 @@ CREATE INDEX ON millrace_region.pending (xact, kind, place) WHERE kind IN ('drai
 
 -- Checks of deferrable foreign keys, which its constraint triggers run. No row outlives its transaction.
 CREATE UNLOGGED TABLE millrace_region.postponed (
-    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    -- Not from a sequence either. It only groups checks, so it may repeat or go back.
+    id bigint NOT NULL DEFAULT extract(epoch FROM clock_timestamp()) * 1000000,
     is_deferred boolean NOT NULL,
     batch jsonb NOT NULL
 );
+CREATE INDEX ON millrace_region.postponed (id);
 
 -- These tables hold SQL that Millrace's role runs, and the address that it logs in to. Privileges alone would not keep
 -- out a member of pg_write_all_data.

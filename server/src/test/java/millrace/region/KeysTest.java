@@ -282,6 +282,20 @@ class KeysTest extends CoreFixture {
     }
 
     @Test
+    void checksLeaveTheSessionItsLastValue() {
+        east.sql.execute("""
+                CREATE TABLE drawn (
+                    id serial PRIMARY KEY, token uuid UNIQUE DEFAULT gen_random_uuid(), up int REFERENCES drawn DEFERRABLE)
+                LOCALITY REGIONAL BY ROW""");
+        String first = east.sql.value("INSERT INTO drawn DEFAULT VALUES RETURNING id");
+        assertThat(east.sql.value("SELECT lastval()")).isEqualTo(first);
+        String second =
+                east.sql.value("INSERT INTO drawn (up, _region) VALUES (%s, 'west') RETURNING id".formatted(first));
+        east.sql.execute("UPDATE drawn SET _region = 'asia'");
+        assertThat(east.sql.value("SELECT lastval()")).isEqualTo(second);
+    }
+
+    @Test
     void childrenFollowTheirOwnParentWhenKeysShiftAcrossRegions() {
         createFilled("shifted");
         east.sql.execute("""
