@@ -1,6 +1,7 @@
 package millrace.region.stream;
 
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -64,6 +65,7 @@ final class Load implements AutoCloseable {
     private final Topology topology;
     private final MirrorSet set;
     private final Function<String, Feed> feeds;
+    private final Absences absences;
     private final Mirror mirror;
     private final SharedTable table;
     private final Session local;
@@ -74,10 +76,11 @@ final class Load implements AutoCloseable {
     private List<String> members = List.of();
     private List<String> regions = List.of();
 
-    Load(Topology topology, MirrorSet set, Function<String, Feed> feeds, Mirror mirror) {
+    Load(Topology topology, MirrorSet set, Function<String, Feed> feeds, Absences absences, Mirror mirror) {
         this.topology = topology;
         this.set = set;
         this.feeds = feeds;
+        this.absences = absences;
         this.mirror = mirror;
         table = mirror.table;
         layout = mirror.layout;
@@ -229,7 +232,14 @@ final class Load implements AutoCloseable {
     }
 
     private void settle(MirrorWriter writer, long mark) {
-        writer.expire(Stream.concat(regions.stream(), departed().stream()).toList(), mark, true);
+        // A region that is still marked empty, after the snapshots, has pruned its halves of the moves in them.
+        absences.review(mirror);
+        writer.expire(
+                Stream.of(regions, departed(), mirror.excused)
+                        .flatMap(Collection::stream)
+                        .toList(),
+                mark,
+                true);
         writer.finish();
         // A table cannot be altered while checks of its key are pending.
         local.execute("SET CONSTRAINTS ALL IMMEDIATE");

@@ -23,13 +23,15 @@ final class Loader {
     private final Topology topology;
     private final MirrorSet set;
     private final Function<String, Feed> feeds;
+    private final Absences absences;
     private final Timer loads;
     private final Semaphore room = new Semaphore(AT_ONCE, true);
 
-    Loader(Topology topology, MirrorSet set, Function<String, Feed> feeds, Timer loads) {
+    Loader(Topology topology, MirrorSet set, Function<String, Feed> feeds, Absences absences, Timer loads) {
         this.topology = topology;
         this.set = set;
         this.feeds = feeds;
+        this.absences = absences;
         this.loads = loads;
     }
 
@@ -80,7 +82,7 @@ final class Loader {
         for (long deadline = 0; ; Thread.sleep(PAUSE)) {
             room.acquire();
             long start = System.nanoTime();
-            try (var load = new Load(topology, set, feeds, mirror)) {
+            try (var load = new Load(topology, set, feeds, absences, mirror)) {
                 load.run();
                 loads.record(System.nanoTime() - start, TimeUnit.NANOSECONDS);
                 return;

@@ -40,8 +40,8 @@ final class Run implements AutoCloseable {
         this.keys = keys;
         this.wake = wake;
         mirrors = MirrorSet.restore(topology, metrics.changes, wake);
-        loader = new Loader(topology, mirrors, this::feed, metrics.loads);
         absences = new Absences(topology.here(), markers, mirrors, this::feed);
+        loader = new Loader(topology, mirrors, this::feed, absences, metrics.loads);
         indexes = new MirrorIndexes(topology, this::feed);
         sweep = new MoveSweep(topology, mirrors, this::feed);
     }

@@ -141,6 +141,25 @@ class RegionStreamFaultsTest extends StreamFixture {
         assertThat(operations(late)).containsExactly("update");
     }
 
+    @Test
+    void aRegionThatIsNotNeededOwesNoHalfOfAnOldMove() {
+        create("drained", "id int, PRIMARY KEY (_region, id)");
+        east.sql.execute("UPDATE drained SET _region = 'east' WHERE id = 2");
+        // As pruning does, which leaves the 'in' for longer.
+        west.database.execute("DELETE FROM millrace_region.moves");
+        west.server.regions().closeEmptyTablesNow();
+        asia.link("west").setSilent(true);
+
+        StrictClient client = asia.server.client("drained").catchUp();
+        east.sql.execute("INSERT INTO drained VALUES (2, 'asia')");
+        assertThat(asia.server.client("drained", "where", "id = 2").catchUp().rows())
+                .hasSize(2);
+
+        awaitEveryRegion();
+        converge(client, asia.server.subscribe("drained", "where", "id > 1"));
+        assertThat(operations(client)).containsExactly("insert");
+    }
+
     private void assertNeedsWest(String table) {
         Reply reply = asia.server.get(table, "where", "id > 1");
         assertThat(reply.status()).isEqualTo(503);
