@@ -83,15 +83,18 @@ public final class RowLimit {
         if (Heap.share(COPIES) >= LONGEST_LINE) {
             return Optional.empty();
         }
-        return Optional.of("(CASE WHEN greatest(%s) > %d AND octet_length(ROW(%s)::text) > %d THEN '%s' END)::int"
+        // The first test is of stored sizes, which costs next to nothing.
+        return Optional.of("(CASE WHEN greatest(%s) > %d AND %s > %d THEN '%s' END)::int"
                 .formatted(
-                        columns.stream()
-                                .map(column -> "pg_column_size(" + column + ")")
-                                .collect(joining(", ")),
+                        each(columns, "pg_column_size(%s)", ", "),
                         MAX_BYTES / BEST_COMPRESSION,
-                        String.join(", ", columns),
+                        each(columns, "coalesce(octet_length(%s::text), 0)::int8", " + "),
                         MAX_BYTES,
                         ALARM));
+    }
+
+    private static String each(List<String> columns, String form, String separator) {
+        return columns.stream().map(form::formatted).collect(joining(separator));
     }
 
     static boolean isFromGuard(SQLException error) {

@@ -1,11 +1,13 @@
 package millrace.cli;
 
+import static java.util.stream.Collectors.joining;
 import static millrace.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import millrace.testing.Reply;
 import millrace.testing.StrictClient;
 import org.junit.jupiter.api.AfterEach;
@@ -64,6 +66,12 @@ class LargeRowTest extends ProcessFixture {
 
         db.execute("TRUNCATE files; INSERT INTO files VALUES (4, 'small again')");
         assertThat(whole.converge().rows()).hasSize(1);
+
+        // The guard names every column.
+        db.execute(IntStream.range(0, 1600)
+                .mapToObj(n -> "c" + n + " text")
+                .collect(joining(", ", "CREATE TABLE wide (", ")")));
+        assertThat(shape("wide", "true").status()).isEqualTo(200);
     }
 
     @Tag("long")
