@@ -11,6 +11,7 @@ import millrace.postgres.DatabaseSettings;
 import millrace.postgres.Mirrors;
 import millrace.postgres.Preflight;
 import millrace.postgres.Session;
+import millrace.postgres.SharedTables;
 import millrace.region.topology.RegionSettings;
 import org.jspecify.annotations.Nullable;
 

@@ -21,6 +21,7 @@ import millrace.plan.physical.Statistics;
 import millrace.postgres.Catalog;
 import millrace.postgres.Database;
 import millrace.postgres.PostgresOracle;
+import millrace.postgres.SharedTables;
 import millrace.postgres.TableStatus;
 
 /** Describes how a view would be maintained. It changes nothing in the database. */
@@ -31,7 +32,7 @@ public final class Explanation {
     private final Oracle oracle;
 
     public Explanation(Database database) {
-        catalog = new Catalog(database);
+        catalog = new Catalog(database, SharedTables.of(database));
         views = new ViewCatalog(database, catalog);
         statistics = new PostgresStatistics(database);
         oracle = new PostgresOracle(database);
@@ -88,7 +89,16 @@ public final class Explanation {
         if (refusal != null) {
             throw refusal;
         }
-        return views.resolve(status.table());
+        ViewCatalog.Draft draft = views.resolve(status.table());
+        for (TableStatus input : draft.tables()) {
+            if (input.table().awaitsMirror()) {
+                throw new MillraceException(
+                        ErrorCode.TABLE_NOT_READY,
+                        "The plan depends on the mirror of %s, which this region has yet to make. Subscribe to the view here first."
+                                .formatted(input.table().name()));
+            }
+        }
+        return draft;
     }
 
     private ViewBuild.Plans plan(ViewCatalog.Draft draft) {

@@ -144,6 +144,11 @@ class DoctorTest {
                     .toArray(String[]::new);
 
             assertThat(doctor(west.database.url(), region).out()).contains("1 of 1 table(s)");
+            List<String> explain = List.of(
+                    "explain", "named", "--database-url=" + west.database.url().toLibpqUrl());
+            var early = new Invocation(explain);
+            assertThat(early.status()).isOne();
+            assertThat(early.err()).contains("Subscribe to the view here first");
             Invocation unindexed = doctor(west.database.url(), shapes);
             assertThat(unindexed.out()).contains("3 of 3 table(s)", "no index on team", "SQL port", "0 failure(s)");
 
@@ -151,6 +156,9 @@ class DoctorTest {
             assertThat(west.server.subscribe("users", "where", where).rows()).isEmpty();
             assertThat(doctor(west.database.url(), shapes).out())
                     .contains("3 of 3 table(s)", "No index for moves is missing", "0 failure(s)");
+            var later = new Invocation(explain);
+            assertThat(later.status()).as(later.err()).isZero();
+            assertThat(later.out()).contains("Key: (id)");
         }
     }
 

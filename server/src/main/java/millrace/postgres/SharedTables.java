@@ -1,19 +1,16 @@
-package millrace.doctor;
+package millrace.postgres;
 
 import java.util.Collection;
 import java.util.Set;
-import millrace.postgres.Database;
-import millrace.postgres.Mirrors;
-import millrace.postgres.Session;
 
-/** The tables with rows in other regions, which a node follows through mirrors. An examination makes and drops none. */
-record SharedTables(Set<Integer> oids) implements Mirrors {
-    static SharedTables of(Database database) {
+/** The tables with rows in other regions, for a command that only looks: it makes and drops no mirror. */
+public record SharedTables(Set<Integer> oids) implements Mirrors {
+    public static SharedTables of(Database database) {
         try (Session session = database.querySession()) {
             session.begin("READ ONLY", "");
             // The catalog of regions is made at a node's first start.
             return new SharedTables(
-                    session.test("SELECT to_regclass('millrace_region.tables') IS NOT NULL")
+                    session.test("SELECT has_table_privilege(to_regclass('millrace_region.tables'), 'SELECT')")
                             ? Set.copyOf(session.query(
                                     "SELECT parent::oid::int8 FROM millrace_region.tables WHERE regional OR stored IS NULL",
                                     row -> (int) row.getLong(1)))
