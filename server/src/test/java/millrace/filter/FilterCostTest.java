@@ -12,6 +12,8 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import javax.management.JMException;
+import javax.management.ObjectName;
 import millrace.expression.Expression;
 import millrace.expression.Operator;
 import millrace.types.Row;
@@ -104,13 +106,13 @@ class FilterCostTest {
     }
 
     @Test
-    void anIntegerSinkTakesLittleHeapAndRoutingToItAllocatesNothing() {
+    void anIntegerSinkTakesLittleHeapAndRoutingToItAllocatesNothing() throws JMException {
         List<Expression> conditions =
                 IntStream.range(0, 100_000).mapToObj(FilterCostTest::tenantIs).toList();
         Integer sink = 0;
-        long before = usedHeap();
+        long before = liveBytes();
         conditions.forEach(condition -> filter.add(sink, condition));
-        assertThat((usedHeap() - before) / conditions.size()).isLessThan(100);
+        assertThat((liveBytes() - before) / conditions.size()).isBetween(1L, 89L);
 
         filter.add(sink, where("user_id BETWEEN 1000 AND 9000"));
         filter.add(sink, null);
@@ -135,9 +137,17 @@ class FilterCostTest {
                 null);
     }
 
-    private static long usedHeap() {
-        ManagementFactory.getMemoryMXBean().gc();
-        return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+    /** Adds up objects, since the heap's own figure rounds large arrays up to regions, whose size follows -Xmx. */
+    private static long liveBytes() throws JMException {
+        String histogram = ManagementFactory.getPlatformMBeanServer()
+                .invoke(
+                        new ObjectName("com.sun.management:type=DiagnosticCommand"),
+                        "gcClassHistogram",
+                        new Object[] {new String[0]},
+                        new String[] {String[].class.getName()})
+                .toString()
+                .strip();
+        return Long.parseLong(histogram.substring(histogram.lastIndexOf(' ') + 1));
     }
 
     private static String numbers(int count) {
