@@ -57,7 +57,7 @@ final class Browser implements AutoCloseable {
         try {
             driver = new RemoteWebDriver(service.getUrl(), options, /* enableTracing= */ false);
         } catch (RuntimeException e) {
-            service.close();
+            stopService();
             throw e;
         }
     }
@@ -137,7 +137,13 @@ final class Browser implements AutoCloseable {
         try {
             driver.quit();
         } finally {
-            service.close();
+            stopService();
         }
+    }
+
+    /** Closing the service alone leaves chromedriver running. */
+    private void stopService() {
+        service.stop();
+        service.close();
     }
 }

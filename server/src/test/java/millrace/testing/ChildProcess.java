@@ -81,7 +81,9 @@ public final class ChildProcess implements AutoCloseable {
     /** Sends SIGKILL. */
     @Override
     public void close() {
-        process.descendants().forEach(ProcessHandle::destroyForcibly);
+        // The parent goes first, or it could replace a child, as nginx does.
+        List<ProcessHandle> children = process.descendants().toList();
         process.destroyForcibly().onExit().join();
+        children.forEach(ProcessHandle::destroyForcibly);
     }
 }
