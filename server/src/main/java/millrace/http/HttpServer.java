@@ -53,6 +53,12 @@ public final class HttpServer implements AutoCloseable {
         this.services = services;
     }
 
+    /** Starts listening, with no console. */
+    public static HttpServer start(
+            HttpSettings settings, ShapeService shapes, @Nullable PushService push, PrometheusMeterRegistry registry) {
+        return start(settings, shapes, push, null, registry);
+    }
+
     /**
      * Starts listening.
      *

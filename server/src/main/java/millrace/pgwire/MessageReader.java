@@ -22,6 +22,11 @@ public final class MessageReader {
     private int limit;
     private boolean cut;
 
+    /** Reads every message whole. */
+    public MessageReader(InputStream input, int capacity) {
+        this(input, capacity, _ -> true);
+    }
+
     /** @param fits is asked of each size over the capacity. Of a message that does not fit, only the start is kept. */
     public MessageReader(InputStream input, int capacity, IntPredicate fits) {
         this.input = input;

@@ -93,7 +93,7 @@ abstract class ServerFixture {
 
     HttpServer server() {
         if (server == null) {
-            server = HttpServer.start(settings(), shapes, null, null, registry);
+            server = HttpServer.start(settings(), shapes, null, registry);
         }
         return server;
     }
