@@ -14,10 +14,11 @@ public record WebFile(String contentType, String text) {
     private static final Map<String, String> TYPES =
             Map.of("js", "text/javascript", "css", "text/css", "svg", "image/svg+xml");
 
+    private static final String PAGE = SqlResources.read(WebFile.class, "web/index.html");
+
     /** The page. {@code base} leads from its address to its files; a relative one works under any proxy's prefix. */
     public static WebFile page(String base) {
-        return new WebFile(
-                "text/html; charset=utf-8", SqlResources.fill(WebFile.class, "web/index.html", Map.of("base", base)));
+        return new WebFile("text/html; charset=utf-8", SqlResources.fillIn(PAGE, Map.of("base", base)));
     }
 
     /** It reads the jar, so it may block. */

@@ -44,12 +44,12 @@ public final class SqlResources {
     }
 
     static String fill(String name, Map<String, String> values) {
-        return fill(SqlResources.class, name, values);
+        return fillIn(read(name), values);
     }
 
     /** Replaces every marker in one pass, so that no value is searched for markers. */
-    public static String fill(Class<?> owner, String name, Map<String, String> values) {
-        return MARKER.matcher(read(owner, name))
+    public static String fillIn(String template, Map<String, String> values) {
+        return MARKER.matcher(template)
                 .replaceAll(marker -> Matcher.quoteReplacement(Objects.requireNonNull(values.get(marker.group(1)))));
     }
 }

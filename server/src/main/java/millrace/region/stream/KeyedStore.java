@@ -21,6 +21,9 @@ import org.jspecify.annotations.Nullable;
  * <p>Nearly every copy both exists and is shown, and is then stored once, as the mirror's row. A side table has the rest.
  */
 final class KeyedStore {
+    private static final String SIDE_TABLES = SqlResources.read(KeyedStore.class, "side-tables.sql");
+    private static final String READ_KEYS = SqlResources.read(KeyedStore.class, "read-keys.sql");
+
     /** The kinds of row that {@code read-keys.sql} gives. */
     private enum Fact {
         ALIAS,
@@ -95,7 +98,7 @@ final class KeyedStore {
     }
 
     void create() {
-        session.execute(SqlResources.fill(KeyedStore.class, "side-tables.sql", pieces));
+        session.execute(SqlResources.fillIn(SIDE_TABLES, pieces));
         if (!key.unique()) {
             session.execute("CREATE INDEX ON %s (%s)".formatted(rows, layout.quotedNames(key.indexes())));
         }
@@ -106,7 +109,7 @@ final class KeyedStore {
         Cells.planByIndex(session);
         List<Entry> entries = new ArrayList<>(keys.stream().map(Entry::new).toList());
         List<Found> facts = session.query(
-                SqlResources.fill(KeyedStore.class, "read-keys.sql", pieces),
+                SqlResources.fillIn(READ_KEYS, pieces),
                 row -> new Found(
                         row.getInt(1) - 1,
                         Fact.valueOf(row.getString(2)),

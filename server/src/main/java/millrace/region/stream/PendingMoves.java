@@ -10,6 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A mirror's table of moves that have shown one half and not yet the other. */
 final class PendingMoves {
+    private static final String RECORD = SqlResources.read(PendingMoves.class, "record-moves.sql");
+
     /** The region whose half is missing. */
     private static final String OWED_BY = "CASE WHEN departed THEN destination ELSE source END";
 
@@ -52,9 +54,8 @@ final class PendingMoves {
     }
 
     private String recording(String ledger) {
-        return SqlResources.fill(
-                PendingMoves.class,
-                "record-moves.sql",
+        return SqlResources.fillIn(
+                RECORD,
                 Map.of(
                         "moves",
                         moves,
