@@ -1,5 +1,7 @@
 package millrace.cli;
 
+import static millrace.error.MillraceException.misconfigured;
+
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -81,7 +83,7 @@ final class DevCommand implements Callable<Integer> {
         EngineSettings shapes = engine.settings(dataDir.resolve("shapes"));
         PushSettings pushes = push.settings(null);
         if (regions == null && regionDelay != null) {
-            throw Main.misconfigured("--region-delay is the delay between regions: give --regions too.");
+            throw misconfigured("--region-delay is the delay between regions: give --regions too.");
         }
         DevRegions several = regions == null
                 ? null

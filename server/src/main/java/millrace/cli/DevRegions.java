@@ -1,5 +1,7 @@
 package millrace.cli;
 
+import static millrace.error.MillraceException.misconfigured;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -40,10 +42,10 @@ final class DevRegions {
 
     DevRegions(DevCommand flags, int count, Duration delay) {
         if (count < 2 || count > NAMES.size()) {
-            throw Main.misconfigured("--regions must be from 2 to %d.".formatted(NAMES.size()));
+            throw misconfigured("--regions must be from 2 to %d.".formatted(NAMES.size()));
         }
         if (delay.compareTo(MAX_DELAY) > 0) {
-            throw Main.misconfigured("--region-delay must be at most 1s.");
+            throw misconfigured("--region-delay must be at most 1s.");
         }
         this.flags = flags;
         this.delay = delay;
@@ -124,7 +126,7 @@ final class DevRegions {
     /** Each region takes the port after that of the one before. */
     private static int port(int first, int region) {
         if (first + region > MAX_PORT) {
-            throw Main.misconfigured("Port %d leaves no room for the other regions' after it.".formatted(first));
+            throw misconfigured("Port %d leaves no room for the other regions' after it.".formatted(first));
         }
         return first == 0 ? 0 : first + region;
     }
@@ -135,7 +137,7 @@ final class DevRegions {
                 .filter(name -> Files.isDirectory(dir.resolve(name)))
                 .count();
         if (before > 0 && before != names.size()) {
-            throw Main.misconfigured("%s holds %d regions: give --regions %2$d, or another --data-dir."
+            throw misconfigured("%s holds %d regions: give --regions %2$d, or another --data-dir."
                     .formatted(flags.dataDir, before));
         }
     }

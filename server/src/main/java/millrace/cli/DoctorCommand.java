@@ -1,5 +1,7 @@
 package millrace.cli;
 
+import static millrace.error.MillraceException.misconfigured;
+
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
@@ -48,7 +50,7 @@ final class DoctorCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         if (clauses.size() > tables.size()) {
-            throw Main.misconfigured("Each --where needs a --table of its own.");
+            throw misconfigured("Each --where needs a --table of its own.");
         }
         List<Doctor.Wanted> shapes = IntStream.range(0, tables.size())
                 .mapToObj(i -> new Doctor.Wanted(

@@ -1,5 +1,7 @@
 package millrace.cli;
 
+import static millrace.error.MillraceException.misconfigured;
+
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -7,6 +9,7 @@ import java.util.List;
 import millrace.engine.EngineSettings;
 import millrace.engine.EngineSettings.OnAddColumn;
 import millrace.engine.StorageSettings;
+import millrace.metrics.Heap;
 import millrace.shape.ShapeRequest.Moves;
 import picocli.CommandLine.Option;
 
@@ -91,10 +94,10 @@ final class EngineOptions {
                 .toList();
         // An empty list means every table, which a slip must not turn into.
         if (tables.contains("")) {
-            throw Main.misconfigured("--tables has an empty entry: list names such as issues,billing.*");
+            throw misconfigured("--tables has an empty entry: list names such as issues,billing.*");
         }
         if (historyGrace.compareTo(Duration.ofDays(365)) > 0) {
-            throw Main.misconfigured("--history-grace must be at most a year");
+            throw misconfigured("--history-grace must be at most a year");
         }
         return new EngineSettings(
                 dataDir,
@@ -104,7 +107,7 @@ final class EngineOptions {
                 onAddColumn,
                 idleTimeout,
                 moves,
-                viewMemoryMib == 0 ? Runtime.getRuntime().maxMemory() / 3 / engines : (long) viewMemoryMib << 20,
+                viewMemoryMib == 0 ? Heap.share(3 * engines) : (long) viewMemoryMib << 20,
                 new StorageSettings(
                         shapeIdleTimeout,
                         (long) diskBudgetMib << 20,

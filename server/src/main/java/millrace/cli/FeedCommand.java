@@ -1,5 +1,7 @@
 package millrace.cli;
 
+import static millrace.error.MillraceException.misconfigured;
+
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletionException;
@@ -50,7 +52,7 @@ final class FeedCommand implements Callable<Integer> {
         DatabaseSettings databaseSettings = database.settings();
         KafkaSettings kafkaSettings = kafka.settings(databaseSettings.streamId());
         if (kafkaSettings == null) {
-            throw Main.misconfigured("No broker is set: give --kafka HOST:PORT.");
+            throw misconfigured("No broker is set: give --kafka HOST:PORT.");
         }
         try (var lifetime = new Lifetime()) {
             Metrics metrics = telemetry.start(lifetime);

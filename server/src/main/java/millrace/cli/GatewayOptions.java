@@ -1,5 +1,7 @@
 package millrace.cli;
 
+import static millrace.error.MillraceException.misconfigured;
+
 import java.time.Duration;
 import millrace.engine.EngineSettings;
 import millrace.gateway.GatewaySettings;
@@ -41,7 +43,7 @@ final class GatewayOptions {
     GatewaySettings settings(HttpSettings http, EngineSettings engine, boolean insecure) {
         if (port == null) {
             if (autoLookups) {
-                throw Main.misconfigured("--auto-lookups needs the SQL port: give --sql-port too.");
+                throw misconfigured("--auto-lookups needs the SQL port: give --sql-port too.");
             }
             return null;
         }

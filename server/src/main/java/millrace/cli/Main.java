@@ -8,7 +8,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -111,10 +110,6 @@ public final class Main {
         // Straight after the command's name, since "--" would make values of any that came last.
         all.addAll(1, environment.argumentsMissingFrom(command));
         return cli.parseArgs(all.toArray(String[]::new));
-    }
-
-    static MillraceException misconfigured(String message) {
-        return new MillraceException(ErrorCode.MISCONFIGURED, message);
     }
 
     /** Picocli's own messages quote stray arguments, and one of those may be a secret. */

@@ -1,6 +1,6 @@
 package millrace.cli;
 
-import static millrace.cli.Main.misconfigured;
+import static millrace.error.MillraceException.misconfigured;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;

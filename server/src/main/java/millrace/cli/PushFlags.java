@@ -1,6 +1,6 @@
 package millrace.cli;
 
-import static millrace.cli.Main.misconfigured;
+import static millrace.error.MillraceException.misconfigured;
 
 import java.util.ArrayList;
 import java.util.List;

@@ -1,5 +1,7 @@
 package millrace.cli;
 
+import static millrace.error.MillraceException.misconfigured;
+
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -62,22 +64,22 @@ final class RegionOptions {
     RegionSettings settings(DatabaseOptions database) {
         if (name == null) {
             if (primary != null || !peers.isEmpty()) {
-                throw Main.misconfigured("--peer and --primary-region need this node's own region: give --region too.");
+                throw misconfigured("--peer and --primary-region need this node's own region: give --region too.");
             }
             return null;
         }
         if (primary == null) {
-            throw Main.misconfigured("--region needs --primary-region, which is the same on every node.");
+            throw misconfigured("--region needs --primary-region, which is the same on every node.");
         }
         Map<String, DatabaseUrl> urls = new HashMap<>();
         for (String peer : peers) {
             // The text is never quoted, since it may hold a password.
             if (!peer.matches("[^=:/]+=.+")) {
-                throw Main.misconfigured("Write --peer as NAME=postgresql://user:password@host:5432/database.");
+                throw misconfigured("Write --peer as NAME=postgresql://user:password@host:5432/database.");
             }
             int equals = peer.indexOf('=');
             if (urls.put(peer.substring(0, equals), database.resolve("--peer", peer.substring(equals + 1))) != null) {
-                throw Main.misconfigured("Two --peer flags name the same region.");
+                throw misconfigured("Two --peer flags name the same region.");
             }
         }
         return new RegionSettings(name, primary, urls, relayHost, relayPort, timeout, search);

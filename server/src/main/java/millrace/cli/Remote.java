@@ -1,7 +1,7 @@
 package millrace.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static millrace.cli.Main.misconfigured;
+import static millrace.error.MillraceException.misconfigured;
 
 import java.net.ConnectException;
 import java.net.URI;

@@ -1,5 +1,7 @@
 package millrace.cli;
 
+import static millrace.error.MillraceException.misconfigured;
+
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import io.sentry.Sentry;
@@ -16,7 +18,7 @@ final class SentryReports implements AutoCloseable {
 
     static SentryReports start(URI dsn, String instance) {
         if (dsn.getUserInfo() == null || dsn.getPath().length() < 2) {
-            throw Main.misconfigured("--sentry-dsn must have the form https://key@host/project.");
+            throw misconfigured("--sentry-dsn must have the form https://key@host/project.");
         }
         var options = new SentryOptions();
         options.setDsn(dsn.toString());

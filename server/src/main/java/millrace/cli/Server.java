@@ -1,6 +1,7 @@
 package millrace.cli;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static millrace.error.MillraceException.misconfigured;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -102,7 +103,7 @@ final class Server {
         } catch (IOException _) {
             // Refused below: whatever the cause, the fix is the same.
         }
-        throw Main.misconfigured("Cannot write to " + dir + ": give --data-dir a folder that this user can write to.");
+        throw misconfigured("Cannot write to " + dir + ": give --data-dir a folder that this user can write to.");
     }
 
     /** Has the front doors drain before anything is closed. */

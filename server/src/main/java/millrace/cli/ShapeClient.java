@@ -1,6 +1,6 @@
 package millrace.cli;
 
-import static millrace.cli.Main.misconfigured;
+import static millrace.error.MillraceException.misconfigured;
 
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;

@@ -1,5 +1,7 @@
 package millrace.cli;
 
+import static millrace.error.MillraceException.misconfigured;
+
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.time.Duration;
@@ -57,7 +59,7 @@ final class Tail {
         try {
             ShapeMessage.readAll(body, this::print);
         } catch (IOException e) {
-            throw Main.misconfigured("The server's answer is not a shape's log. Check --url.");
+            throw misconfigured("The server's answer is not a shape's log. Check --url.");
         }
         out.flush();
         if (loading && upToDate) {

@@ -8,6 +8,7 @@ import millrace.catalog.Table;
 import millrace.doctor.Finding.Level;
 import millrace.error.MillraceException;
 import millrace.postgres.Database;
+import millrace.postgres.Publication;
 import millrace.postgres.Session;
 import millrace.postgres.SqlResources;
 import millrace.postgres.TableStatus;
@@ -31,12 +32,9 @@ final class Publishing {
         this.report = report;
         publication = database.settings().publicationName();
         role = Cluster.role(session);
-        List<Boolean> owned = session.query(
-                "SELECT pg_has_role(pubowner, 'USAGE') FROM pg_publication WHERE pubname = ?",
-                row -> row.getBoolean(1),
-                publication);
-        exists = !owned.isEmpty();
-        managed = !database.settings().manualPublishing() && !owned.contains(false);
+        Publication.Standing standing = Publication.standing(session, database.settings());
+        exists = standing.exists();
+        managed = standing.managed();
     }
 
     void checkPublication() {

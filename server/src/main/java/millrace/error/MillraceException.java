@@ -24,6 +24,11 @@ public final class MillraceException extends RuntimeException {
         this.field = field;
     }
 
+    /** For a setting that must be changed. The message gives the fix. */
+    public static MillraceException misconfigured(String message) {
+        return new MillraceException(ErrorCode.MISCONFIGURED, message);
+    }
+
     /** The same error, placed at a 0-based position in the user's SQL. */
     public MillraceException at(int position) {
         return new MillraceException(code, getMessage(), position, field);

@@ -13,6 +13,7 @@ import millrace.engine.MaintainedView;
 import millrace.engine.MaintainedViews;
 import millrace.error.MillraceException;
 import millrace.expression.Oracle;
+import millrace.metrics.Heap;
 import millrace.pgwire.Backend;
 import millrace.pgwire.Message;
 import millrace.plan.Sensitivity;
@@ -64,7 +65,7 @@ final class MemoryReads {
     private final LiveViews liveViews;
     private final MaintainedViews views;
     private final PostgresOracle oracle;
-    private final ReadMemory memory = new ReadMemory(Runtime.getRuntime().maxMemory() / HEAP_SHARE);
+    private final ReadMemory memory = new ReadMemory(Heap.share(HEAP_SHARE));
     private final Counter answered;
     private final Counter deferred;
 

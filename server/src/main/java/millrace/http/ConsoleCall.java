@@ -18,7 +18,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class ConsoleCall {
     private static final String API = "api/";
-    private static final String BEARER = "Bearer ";
 
     private static final String POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
             + "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -77,10 +76,11 @@ final class ConsoleCall {
 
     /** It is percent-encoded, since a secret can hold characters that a header cannot. */
     private static @Nullable String bearer(@Nullable String authorization) {
-        if (authorization == null || !authorization.regionMatches(true, 0, BEARER, 0, BEARER.length())) {
+        String encoded = Request.bearerToken(authorization);
+        if (encoded == null) {
             return null;
         }
-        String token = authorization.substring(BEARER.length()).replace("+", "%2B");
+        String token = encoded.replace("+", "%2B");
         return Query.decode(token, 0, token.length(), "authorization");
     }
 

@@ -22,8 +22,6 @@ import org.jspecify.annotations.Nullable;
 final class PushCall {
     static final String UNAUTHORIZED = "Unauthorized - give the push secret as a bearer token, or as secret=";
 
-    private static final String BEARER = "Bearer ";
-
     @FunctionalInterface
     private interface Members {
         void write(JsonGenerator json) throws IOException;
@@ -32,12 +30,8 @@ final class PushCall {
     private PushCall() {}
 
     static boolean isAuthorized(PushService push, @Nullable String authorization, Query query) {
-        boolean bearer = authorization != null && authorization.regionMatches(true, 0, BEARER, 0, BEARER.length());
-        return push.isSecret(query.get("secret"))
-                || (authorization != null
-                        && bearer
-                        && push.isSecret(
-                                authorization.substring(BEARER.length()).strip()));
+        String token = Request.bearerToken(authorization);
+        return push.isSecret(query.get("secret")) || (token != null && push.isSecret(token.strip()));
     }
 
     static void answer(Exchange exchange, PushService push, Request request, String source, Query query) {

@@ -22,6 +22,8 @@ record Request(
         @Nullable String authorization,
         byte[] body,
         @Nullable Refusal refusal) {
+    private static final String BEARER = "Bearer ";
+
     /** Why the request could not be read. Its connection cannot be used again. */
     record Refusal(HttpResponseStatus status, String message) {}
 
@@ -45,6 +47,13 @@ record Request(
                     headers.get(HttpHeaderNames.IF_NONE_MATCH),
                     headers.get(HttpHeaderNames.ACCESS_CONTROL_REQUEST_HEADERS));
         }
+    }
+
+    /** The token in an authorization header, or null if it has another scheme. */
+    static @Nullable String bearerToken(@Nullable String authorization) {
+        return authorization != null && authorization.regionMatches(true, 0, BEARER, 0, BEARER.length())
+                ? authorization.substring(BEARER.length())
+                : null;
     }
 
     @Override

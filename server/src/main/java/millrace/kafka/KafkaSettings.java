@@ -1,8 +1,8 @@
 package millrace.kafka;
 
+import static millrace.error.MillraceException.misconfigured;
+
 import java.util.Map;
-import millrace.error.ErrorCode;
-import millrace.error.MillraceException;
 
 /**
  * How to reach the topic.
@@ -32,10 +32,6 @@ public record KafkaSettings(String brokers, String topic, Map<String, String> pr
                 && properties.keySet().stream().anyMatch(name -> name.startsWith("ssl.") || name.startsWith("sasl."))) {
             throw misconfigured("Add security.protocol to --kafka-config, or its ssl and sasl properties do nothing.");
         }
-    }
-
-    private static MillraceException misconfigured(String message) {
-        return new MillraceException(ErrorCode.MISCONFIGURED, message);
     }
 
     @Override

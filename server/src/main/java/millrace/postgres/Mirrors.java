@@ -9,21 +9,7 @@ import java.util.Set;
  */
 public interface Mirrors {
     /** For a database that holds all its rows. */
-    Mirrors NONE = new Mirrors() {
-        @Override
-        public boolean covers(int table) {
-            return false;
-        }
-
-        @Override
-        public void open(int table) {}
-
-        @Override
-        public void catchUp(Collection<Integer> tables) {}
-
-        @Override
-        public void keepOnly(Set<Integer> tables) {}
-    };
+    Mirrors NONE = new SharedTables(Set.of());
 
     /** Whether the table can be followed only through a mirror. One that it has gets time to take on new columns. */
     boolean covers(int table);

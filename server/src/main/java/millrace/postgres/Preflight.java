@@ -1,7 +1,6 @@
 package millrace.postgres;
 
 import com.google.errorprone.annotations.FormatMethod;
-import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
 import millrace.sql.Names;
 import org.jspecify.annotations.Nullable;
@@ -90,6 +89,6 @@ public final class Preflight {
 
     @FormatMethod
     static MillraceException misconfigured(String format, Object... arguments) {
-        return new MillraceException(ErrorCode.MISCONFIGURED, format.formatted(arguments));
+        return MillraceException.misconfigured(format.formatted(arguments));
     }
 }

@@ -37,6 +37,9 @@ public final class Publication {
     private volatile boolean managed;
     private volatile boolean shared;
 
+    /** Whether it exists, and whether it is ours to create or alter. */
+    public record Standing(boolean exists, boolean managed) {}
+
     public Publication(Database database) {
         this.database = database;
         name = name(database.settings());
@@ -79,12 +82,17 @@ public final class Publication {
 
     /** Learns whether the publication is ours to alter, and returns whether it exists. */
     private boolean inspect(Session session) {
+        Standing standing = standing(session, database.settings());
+        managed = standing.managed();
+        return standing.exists();
+    }
+
+    public static Standing standing(Session session, DatabaseSettings settings) {
         List<Boolean> owned = session.query(
                 "SELECT pg_has_role(pubowner, 'USAGE') FROM pg_publication WHERE pubname = ?",
                 row -> row.getBoolean(1),
-                name);
-        managed = !database.settings().manualPublishing() && !owned.contains(false);
-        return !owned.isEmpty();
+                name(settings));
+        return new Standing(!owned.isEmpty(), !settings.manualPublishing() && !owned.contains(false));
     }
 
     private void create(Session session) {

@@ -1,8 +1,9 @@
 package millrace.region;
 
+import static millrace.error.MillraceException.misconfigured;
+
 import java.util.List;
 import java.util.stream.Stream;
-import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
 import millrace.postgres.Session;
 import millrace.postgres.SqlResources;
@@ -131,9 +132,5 @@ final class Installer {
                     "This database is region %s, with %s as the primary: set --region and --primary-region so."
                             .formatted(node.name(), node.primary()));
         }
-    }
-
-    private static MillraceException misconfigured(String message) {
-        return new MillraceException(ErrorCode.MISCONFIGURED, message);
     }
 }

@@ -19,6 +19,7 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import millrace.error.ErrorCode;
 import millrace.error.MillraceException;
+import millrace.metrics.Heap;
 import millrace.postgres.DatabaseException;
 import millrace.postgres.DdlLog;
 import millrace.postgres.Mirrors;
@@ -55,7 +56,7 @@ public final class Streams implements Mirrors, Hints, AutoCloseable {
     private final Topology topology;
     private final Markers markers;
     private final StreamMetrics metrics;
-    private final HintMap hints = new HintMap(Runtime.getRuntime().maxMemory() / HINTS_HEAP_SHARE);
+    private final HintMap hints = new HintMap(Heap.share(HINTS_HEAP_SHARE));
 
     /** A region's number in the hints is its place here. */
     private final List<String> peers;

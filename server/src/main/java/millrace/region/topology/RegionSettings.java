@@ -1,10 +1,10 @@
 package millrace.region.topology;
 
+import static millrace.error.MillraceException.misconfigured;
+
 import java.time.Duration;
 import java.util.Map;
 import java.util.regex.Pattern;
-import millrace.error.ErrorCode;
-import millrace.error.MillraceException;
 import millrace.postgres.DatabaseUrl;
 
 /**
@@ -52,9 +52,5 @@ public record RegionSettings(
         if (!NAME.matcher(region).matches()) {
             throw misconfigured("A region's name is a lower-case letter, then up to 31 such letters, digits, _ or -.");
         }
-    }
-
-    private static MillraceException misconfigured(String message) {
-        return new MillraceException(ErrorCode.MISCONFIGURED, message);
     }
 }
